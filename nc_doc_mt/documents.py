@@ -1,0 +1,79 @@
+"""The data that flows through the toolkit: documents, their candidates, and results."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One possible translation of a sentence.
+
+    `proposal` and `channel` are natural-log probabilities summed over tokens, or None where
+    they are still to be computed. `extra` holds a pool's keys that we do not know.
+    """
+
+    text: str
+    proposal: float | None = None
+    channel: float | None = None
+    features: Mapping[str, float] = field(default_factory=dict)
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A source sentence. `pinned` fixes its translation; `place` is its "file:line", if any."""
+
+    source: str
+    candidates: tuple[Candidate, ...] = ()
+    references: tuple[str, ...] = ()
+    pinned: str | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    place: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Document:
+    """Sentences that are translated together."""
+
+    id: str
+    sentences: tuple[Sentence, ...]
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    def locate(self, index: int) -> str:
+        """Names the sentence at `index` for a message."""
+        name = f"document {self.id!r}, sentence {index + 1}"
+        place = self.sentences[index].place
+        return f"{place}: {name}" if place else name
+
+
+Pool = Document
+"""A document whose sentences have candidates."""
+
+
+@dataclass(frozen=True)
+class SentenceResult:
+    """The candidate chosen for a sentence, with its unweighted scores by name."""
+
+    sentence: Sentence
+    candidate: Candidate
+    scores: Mapping[str, float]
+
+    @property
+    def translation(self) -> str:
+        return self.candidate.text
+
+
+@dataclass(frozen=True)
+class DocumentResult:
+    """A translated document. `score` is the value of the objective."""
+
+    id: str
+    score: float
+    sentences: tuple[SentenceResult, ...]
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def translations(self) -> list[str]:
+        """One string per source sentence."""
+        return [sentence.translation for sentence in self.sentences]

@@ -1,0 +1,11 @@
+"""The error shown to users."""
+
+
+class UserError(ValueError):
+    """A mistake in the input or the options. The message is one line, and names the place."""
+
+
+def first_line(error: BaseException) -> str:
+    """Returns the gist of a library's error, to quote in a message of ours."""
+    lines = str(error).strip().splitlines()
+    return lines[0] if lines else type(error).__name__

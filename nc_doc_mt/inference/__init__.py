@@ -1,0 +1,1 @@
+"""All jitted inference: proposing, scoring pairs, and scoring prefix trees."""

@@ -1,0 +1,51 @@
+"""The three things that the method asks of its models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from nc_doc_mt.documents import Candidate
+
+State = TypeVar("State")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """What a translation model reads: a sentence, and the ones before it, oldest first.
+
+    A model takes as much of `context` as it was trained with; most take none.
+    """
+
+    text: str
+    context: tuple[str, ...] = ()
+    place: str = field(default="", compare=False)
+
+
+class Proposer(Protocol):
+    def propose(self, passages: Sequence[Passage], k: int) -> list[list[Candidate]]:
+        """Returns up to `k` distinct candidates for each passage, with their proposal scores."""
+        ...
+
+
+class PairScorer(Protocol):
+    def score(self, inputs: Sequence[Passage], outputs: Sequence[str]) -> np.ndarray:
+        """Returns log p(output | input) for each pair."""
+        ...
+
+
+class PrefixScorer(Protocol[State]):
+    """A language model of documents. A state stands for a prefix, and never changes."""
+
+    def start(self, context: Sequence[str] = ()) -> State:
+        """Returns the state at the start of a document, after reading the `context` sentences."""
+        ...
+
+    def score(self, states: Sequence[State], candidates: Sequence[str]) -> np.ndarray:
+        """Returns log p(candidate | prefix), of shape [len(states), len(candidates)]."""
+        ...
+
+    def advance(self, states: Sequence[State], sentences: Sequence[str]) -> list[State]:
+        """Returns, for each i, the state after `states[i]` has read `sentences[i]`."""
+        ...

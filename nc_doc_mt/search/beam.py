@@ -1,0 +1,120 @@
+"""The search for the best document."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nc_doc_mt.documents import Candidate, DocumentResult, Pool, SentenceResult
+from nc_doc_mt.protocols import PrefixScorer
+from nc_doc_mt.search.candidates import eligible
+from nc_doc_mt.search.objective import Weights, own_scores, weigh
+
+MODES = ("doc", "sent", "proposal")
+PROPOSAL_ONLY = Weights(lm=0.0, proposal=1.0, channel=0.0, length=0.0)
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """The fast search, which is not exact.
+
+    The LM scores the `first` best candidates by their other scores after the best prefix, and
+    only the `rest` best of those after the other prefixes.
+    """
+
+    first: int = 20
+    rest: int = 5
+
+
+@dataclass(frozen=True)
+class _Extension:
+    parent: int
+    candidate: Candidate
+    lm: float | None
+
+
+def search(
+    pool: Pool,
+    lm: PrefixScorer[Any] | None,
+    weights: Weights,
+    *,
+    mode: str = "doc",
+    beam: int = 5,
+    shortcut: Shortcut | None = None,
+    context: Sequence[str] = (),
+    on_sentence: Callable[[], object] = lambda: None,
+) -> DocumentResult:
+    """Chooses a candidate for each sentence of a scored pool.
+
+    In mode "doc" the `beam` best prefixes are kept. In "sent" every sentence is scored as the
+    document's first, and in "proposal" by its proposal score alone. `lm` may be None when its
+    weight is 0. Of equal scores, the earlier prefix and then the earlier candidate wins.
+    """
+    if mode == "proposal":
+        weights = PROPOSAL_ONLY
+    if not weights.lm:
+        lm = None
+    elif lm is None:
+        raise ValueError("the LM has a weight, so it is needed")
+    in_context = lm is not None and mode == "doc"
+    states = [lm.start(context) if lm else None]
+    totals = np.zeros(1)
+    history: list[list[_Extension]] = []
+    for index, sentence in enumerate(pool.sentences):
+        candidates = eligible(pool, index)
+        own = weigh(candidates, weights)
+        # An empty line of aligned input is no sentence, so the LM does not read it.
+        reader = lm if sentence.source.strip() or candidates[0].text else None
+        lm_scores = np.zeros((len(states), len(candidates)))
+        if reader:
+            texts = [candidate.text for candidate in candidates]
+            lm_scores = _lm_scores(reader, states, texts, own, weights.lm, shortcut)
+        table = totals[:, None] + own + weights.lm * lm_scores
+        order = np.argsort(-table, axis=None, kind="stable")  # the unscored are NaN, and sort last
+        order = order[: min(beam if in_context else 1, np.count_nonzero(~np.isnan(table)))]
+        parents, chosen = np.unravel_index(order, table.shape)
+        totals = table[parents, chosen]
+        history.append(
+            [
+                _Extension(int(p), candidates[c], float(lm_scores[p, c]) if lm else None)
+                for p, c in zip(parents, chosen, strict=True)
+            ]
+        )
+        states = [states[parent] for parent in parents]
+        if reader and in_context and index + 1 < len(pool.sentences):
+            states = reader.advance(states, [candidates[c].text for c in chosen])
+        on_sentence()
+    return DocumentResult(pool.id, float(totals[0]), _trace_back(pool, history), pool.extra)
+
+
+def _lm_scores(
+    lm: PrefixScorer[Any],
+    states: Sequence[Any],
+    texts: Sequence[str],
+    own: np.ndarray,
+    lm_weight: float,
+    shortcut: Shortcut | None,
+) -> np.ndarray:
+    """Returns [prefixes, candidates] scores, NaN where the shortcut skips an extension."""
+    if shortcut is None or len(texts) <= shortcut.rest:
+        return np.asarray(lm.score(states, texts), dtype=float)
+    scores = np.full((len(states), len(texts)), np.nan)
+    first = np.argsort(-own, kind="stable")[: shortcut.first]
+    scores[:1, first] = lm.score(states[:1], [texts[i] for i in first])
+    if len(states) > 1:
+        rest = np.argsort(-(own + lm_weight * scores[0]), kind="stable")[: shortcut.rest]
+        scores[1:, rest] = lm.score(states[1:], [texts[i] for i in rest])
+    return scores
+
+
+def _trace_back(pool: Pool, history: list[list[_Extension]]) -> tuple[SentenceResult, ...]:
+    results = []
+    row = 0
+    for sentence, extensions in zip(reversed(pool.sentences), reversed(history), strict=True):
+        extension = extensions[row]
+        lm = {} if extension.lm is None else {"lm": extension.lm}
+        scores = {**lm, **own_scores(extension.candidate)}
+        results.append(SentenceResult(sentence, extension.candidate, scores))
+        row = extension.parent
+    return tuple(reversed(results))

@@ -1,0 +1,62 @@
+"""The objective: a weighted sum of a candidate's scores."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nc_doc_mt.documents import Candidate
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.text.words import count_words
+
+BUILT_IN = ("lm", "proposal", "channel", "length")
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The weight of each score. `features` weighs candidates' own features, by name."""
+
+    lm: float = 1.0
+    proposal: float = 1.0
+    channel: float = 2.0
+    length: float = 1.0
+    features: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, value in self.as_dict().items():
+            number = isinstance(value, int | float) and not isinstance(value, bool)
+            if not (number and math.isfinite(value)):
+                raise UserError(f"the weight of {name!r} must be a finite number, not {value!r}")
+
+    def as_dict(self) -> dict[str, float]:
+        return {**{name: getattr(self, name) for name in BUILT_IN}, **self.features}
+
+    def updated(self, changes: Mapping[str, float]) -> "Weights":
+        """Returns these weights with the named ones changed or added."""
+        merged = {**self.as_dict(), **changes}
+        built_in = [merged.pop(name) for name in BUILT_IN]
+        lm, proposal, channel, length = built_in
+        return Weights(lm, proposal, channel, length, features=merged)
+
+
+def own_scores(candidate: Candidate) -> dict[str, float]:
+    """Returns the scores that a candidate has whatever comes before it."""
+    given = {"proposal": candidate.proposal, "channel": candidate.channel}
+    return {
+        **{name: value for name, value in given.items() if value is not None},
+        "length": count_words(candidate.text),
+        **candidate.features,
+    }
+
+
+def weigh(candidates: Sequence[Candidate], weights: Weights) -> np.ndarray:
+    """Returns each candidate's part of the objective, less the LM's. A missing score counts 0."""
+    by_name = weights.as_dict()
+    return np.array(
+        [
+            sum(by_name.get(name, 0.0) * value for name, value in own_scores(candidate).items())
+            for candidate in candidates
+        ],
+        dtype=float,
+    )

@@ -1,0 +1,1 @@
+"""Tokenizers, normalisation, sentence splitting and word counts."""

@@ -1,0 +1,26 @@
+"""What the models ask of a tokenizer."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+
+class Tokenizer(Protocol):
+    """Raw text to ids and back, with any preprocessing inside."""
+
+    size: int
+    """How many ids there are. A model's output layer may be padded beyond this."""
+    start_id: int
+    """What a decoder reads first, or what a language model reads before a document."""
+    end_ids: tuple[int, ...]
+    """What follows every sentence. A translation model has exactly one."""
+    unknown_id: int | None
+    reserved_ids: frozenset[int]
+    """Ids that are never generated: padding, unknown, sentinels. `end_ids` are not among them."""
+
+    def encode(self, text: str) -> list[int]:
+        """Returns the ids of one sentence, with neither its start nor its end."""
+        ...
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """Returns detokenised text, on one line."""
+        ...

@@ -1,0 +1,53 @@
+import os
+import tempfile
+from pathlib import Path
+
+# Set before JAX or TensorFlow loads, so that nothing asks for cloud metadata.
+os.environ.update(
+    NO_GCE_CHECK="true", JAX_PLATFORMS="cpu", TPU_SKIP_MDS_QUERY="1", TF_CPP_MIN_LOG_LEVEL="2"
+)
+os.environ.setdefault(
+    "JAX_COMPILATION_CACHE_DIR", os.path.join(tempfile.gettempdir(), f"nc-doc-mt-{os.getuid()}")
+)
+
+import pytest
+from hypothesis import settings
+
+from nc_doc_mt import config
+from nc_doc_mt.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Returns a path under the folder of real data, or skips the test where that is absent."""
+
+    def find(relative):
+        if not (SHARED / relative).exists():
+            pytest.skip(f"needs the real data in ../shared/{relative}")
+        return SHARED / relative
+
+    return find
+
+
+@pytest.fixture(autouse=True)
+def _clean_gin():
+    with config.isolated():
+        yield
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs the program in this process; returns its exit status, standard output and error."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        with config.isolated():
+            status = main([str(argument) for argument in arguments])
+        return status, *capfd.readouterr()
+
+    return run
