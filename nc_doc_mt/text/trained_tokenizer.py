@@ -1,0 +1,146 @@
+"""The tokenizer that prepared data and our own models carry: preprocessing, then BPE."""
+
+import collections
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import tokenizers
+from tokenizers import decoders, pre_tokenizers
+
+from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.files import PathLike, as_path, write_text
+from nc_doc_mt.text.preprocessing import Preprocessing, learn_true_cases
+
+VERSION = 1
+FILE_NAME = "vocabulary.json"
+
+_SPECIAL = ("<pad>", "</s>", "<unk>", "<s>")
+_PAD, _END, _UNKNOWN, _START = range(len(_SPECIAL))
+# No piece joins a word to its punctuation, but "don't" may become one piece.
+_CHUNK = r"▁?[\p{L}\p{M}\p{N}]+(?:['’]\p{L}+)*|▁?[^▁\p{L}\p{M}\p{N}]+"
+# Rarer characters become <unk>, so that a model meets that token in training.
+_MIN_CHARACTER_COUNT = 2
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedTokenizer:
+    """Raw text to ids and back. The ids default to those of a vocabulary that we learn."""
+
+    backend: tokenizers.Tokenizer
+    preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    true_cases: Mapping[str, str] = field(default_factory=dict)
+    start_id: int = _START
+    end_ids: tuple[int, ...] = (_END,)
+    unknown_id: int | None = _UNKNOWN
+    reserved_ids: frozenset[int] = frozenset({_PAD, _UNKNOWN, _START})
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.backend.encode_special_tokens = True  # a "</s>" in the text is only text
+        object.__setattr__(self, "size", self.backend.get_vocab_size())
+
+    def encode(self, text: str) -> list[int]:
+        cased = self.preprocessing.recase(self.preprocessing.tokenize(text), self.true_cases)
+        return self.backend.encode(cased, add_special_tokens=False).ids
+
+    def encode_tokenized(self, lines: Sequence[str]) -> list[list[int]]:
+        """Finishes `encode` for many lines that `preprocessing.tokenize` has already seen."""
+        cased = [self.preprocessing.recase(line, self.true_cases) for line in lines]
+        encodings = self.backend.encode_batch_fast(cased, add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self.preprocessing.restore(self.backend.decode([int(i) for i in ids]))
+
+    def save(self, folder: PathLike) -> None:
+        """Writes the one file that `load_tokenizer` reads, making the folder if need be."""
+        as_path(folder).mkdir(parents=True, exist_ok=True)
+        write_text(as_path(folder) / FILE_NAME, self._serialized())
+
+    def fingerprint(self) -> str:
+        """Equal for two tokenizers that preprocess alike and give the same ids."""
+        return hashlib.sha256(self._serialized().encode()).hexdigest()
+
+    def _serialized(self) -> str:
+        contents = {
+            "version": VERSION,
+            "preprocessing": dataclasses.asdict(self.preprocessing),
+            "start_id": self.start_id,
+            "end_ids": self.end_ids,
+            "unknown_id": self.unknown_id,
+            "reserved_ids": sorted(self.reserved_ids),
+            "true_cases": self.true_cases,
+            "pieces": json.loads(self.backend.to_str()),
+        }
+        return json.dumps(contents, ensure_ascii=False)
+
+
+def load_tokenizer(folder: PathLike) -> TrainedTokenizer:
+    """Reads what `TrainedTokenizer.save` wrote."""
+    path = as_path(folder) / FILE_NAME
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["version"] > VERSION:
+            raise UserError(f"{path}: written by a newer nc-doc-mt; upgrade to read it")
+        return TrainedTokenizer(
+            tokenizers.Tokenizer.from_str(json.dumps(saved["pieces"])),
+            Preprocessing(**saved["preprocessing"]),
+            saved["true_cases"],
+            saved["start_id"],
+            tuple(saved["end_ids"]),
+            saved["unknown_id"],
+            frozenset(saved["reserved_ids"]),
+        )
+    except UserError:
+        raise
+    except Exception as error:  # the tokenizers library raises nothing narrower
+        raise UserError(f"{path}: cannot read the vocabulary: {first_line(error)}") from error
+
+
+def train_tokenizer(
+    lines: Sequence[str],
+    size: int,
+    preprocessing: Preprocessing | None = None,
+    *,
+    byte_level: bool = False,
+) -> TrainedTokenizer:
+    """Learns up to `size` pieces from lines that `preprocessing.tokenize` has already seen.
+
+    Pieces are built from characters, or with `byte_level` from bytes, so that nothing is unknown.
+    """
+    preprocessing = preprocessing or Preprocessing()
+    true_cases = learn_true_cases(lines) if preprocessing.casing == "true" else {}
+    cased = [preprocessing.recase(line, true_cases) for line in lines]
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token=_SPECIAL[_UNKNOWN]))
+    if byte_level:
+        backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        backend.decoder = decoders.ByteLevel()
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+    else:
+        chunks = pre_tokenizers.Split(tokenizers.Regex(_CHUNK), "isolated")
+        backend.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Metaspace(), chunks])
+        backend.decoder = decoders.Metaspace()
+        alphabet = _common_characters(cased, size - len(_SPECIAL))
+    if size < len(_SPECIAL) + len(alphabet):
+        raise UserError(f"a vocabulary of {size} pieces is too small to spell with")
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=size,
+        min_frequency=2,
+        special_tokens=list(_SPECIAL),
+        initial_alphabet=alphabet,
+        limit_alphabet=len(alphabet),
+        show_progress=False,
+    )
+    backend.train_from_iterator(cased, trainer)
+    return TrainedTokenizer(backend, preprocessing, true_cases)
+
+
+def _common_characters(lines: Sequence[str], most: int) -> list[str]:
+    counts: collections.Counter[str] = collections.Counter()
+    for line in lines:
+        counts.update(line)
+    common = [c for c, n in counts.most_common() if n >= _MIN_CHARACTER_COUNT and c not in " ▁"]
+    return ["▁", *common[: max(most - 1, 1)]]
