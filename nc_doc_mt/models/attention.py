@@ -1,0 +1,159 @@
+"""Attention: one implementation for training, beam search and prefix trees."""
+
+import functools
+from collections.abc import Sequence
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jaxtyping import Array, Bool, Float, Int
+
+from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.layers import Hidden, dense, precision
+from nc_doc_mt.models.positions import by_distance, by_shift, rotate, sinusoids
+
+_MASKED = -1e30  # finite, so that a row of padding gives numbers and not NaN
+
+
+@struct.dataclass
+class KeyValues:
+    """Keys and values of one layer or, with a leading axis, of all the layers of a stack."""
+
+    keys: Float[Array, "*layers batch heads length dim"]
+    values: Float[Array, "*layers batch heads length dim"]
+
+    @classmethod
+    def empty(cls, config: TransformerConfig, batch: int, length: int) -> "KeyValues":
+        shape = (config.num_layers, batch, config.kv_heads, length, config.head_dim)
+        return cls(jnp.zeros(shape, config.dtype), jnp.zeros(shape, config.dtype))
+
+
+@struct.dataclass
+class View:
+    """Which keys of a block each query sees, and how far behind the query each one stands."""
+
+    mask: Bool[Array, "#batch #queries keys"]
+    distances: Int[Array, "#batch #queries #keys"] | None = None
+    bias: Float[Array, "#batch heads #queries #keys"] | None = None
+
+
+@struct.dataclass
+class Layout:
+    """How a stack's tokens relate to each other (`own`) and to cached tokens (`past`).
+
+    `linear` says that the cached tokens and the stack's own are one unbroken run.
+    """
+
+    positions: Int[Array, "#batch #length"]
+    own: View
+    past: View | None = None
+    linear: bool = struct.field(pytree_node=False, default=False)
+
+
+def _heads(
+    config: TransformerConfig, x: Hidden, count: int, name: str
+) -> Float[Array, "batch heads length dim"]:
+    joined = dense(config, count * config.head_dim, ("embed", "joined_kv"), name)(x)
+    split = joined.reshape(*x.shape[:2], count, config.head_dim).swapaxes(1, 2)
+    return nn.with_logical_constraint(split, ("batch", "heads", "length", "kv"))
+
+
+def project_keys(config: TransformerConfig, x: Hidden) -> KeyValues:
+    """Makes the calling module's "key" and "value" layers, and applies them."""
+    return KeyValues(*(_heads(config, x, config.kv_heads, name) for name in ("key", "value")))
+
+
+def _attend(
+    config: TransformerConfig,
+    query: Float[Array, "batch heads queries dim"],
+    blocks: Sequence[tuple[KeyValues, View]],
+) -> Hidden:
+    """One softmax over several blocks of keys, which are never copied to be joined."""
+    batch, heads, length, dim = query.shape
+    product = functools.partial(
+        jnp.einsum, precision=precision(config), preferred_element_type=jnp.float32
+    )
+
+    def grouped(x: Array) -> Array:  # heads that share keys count as further queries
+        return x.reshape(batch, config.kv_heads, -1, x.shape[-1])
+
+    logits = []
+    for block, view in blocks:
+        scores = product("bhqd,bhkd->bhqk", grouped(query), block.keys)
+        scores = scores.reshape(batch, heads, length, -1)
+        scores = scores if view.bias is None else scores + view.bias
+        logits.append(jnp.where(view.mask[:, None], scores, _MASKED))
+    peak = functools.reduce(jnp.maximum, [x.max(axis=-1, keepdims=True) for x in logits])
+    weights = [jnp.exp(x - jax.lax.stop_gradient(peak)) for x in logits]
+    mixed = sum(
+        product("bhqk,bhkd->bhqd", grouped(w).astype(config.dtype), block.values)
+        for w, (block, _) in zip(weights, blocks, strict=True)
+    )
+    mixed = jnp.reshape(mixed, query.shape) / sum(w.sum(axis=-1, keepdims=True) for w in weights)
+    joined = mixed.swapaxes(1, 2).reshape(batch, length, heads * dim).astype(config.dtype)
+    return dense(config, config.emb_dim, ("joined_kv", "embed"), "out")(joined)
+
+
+def _scaled(config: TransformerConfig, query: Array) -> Array:
+    return query * config.head_dim**-0.5 if config.scale_attention else query
+
+
+class CrossAttention(nn.Module):
+    """Attention to another sequence, whose keys and values are already projected."""
+
+    config: TransformerConfig
+
+    @nn.compact
+    def __call__(self, x: Hidden, other: KeyValues, view: View) -> Hidden:
+        query = _heads(self.config, x, self.config.num_heads, "query")
+        return _attend(self.config, _scaled(self.config, query), [(other, view)])
+
+
+class SelfAttention(nn.Module):
+    """Attention to the tokens themselves and to `past`. Also returns their keys and values."""
+
+    config: TransformerConfig
+
+    @nn.compact
+    def __call__(
+        self, x: Hidden, layout: Layout, past: KeyValues | None
+    ) -> tuple[Hidden, KeyValues]:
+        config = self.config
+        query = _heads(config, x, config.num_heads, "query")
+        own = project_keys(config, x)
+        if config.position == "rotary":
+            query = rotate(query, layout.positions, config)
+            own = KeyValues(rotate(own.keys, layout.positions, config), own.values)
+        blocks = [(own, layout.own)]
+        if past is not None and layout.past is not None:
+            blocks.insert(0, (past, layout.past))
+        if config.window:
+            blocks = self._relative(query + self._offset("position_offset"), blocks, layout.linear)
+            query += self._offset("content_offset")
+        return _attend(config, _scaled(config, query), blocks), own
+
+    def _offset(self, name: str) -> Float[Array, "heads 1 dim"]:
+        init = nn.with_logical_partitioning(nn.initializers.zeros, ("heads", "kv"))
+        offset = self.param(name, init, (self.config.num_heads, self.config.head_dim))
+        return jnp.asarray(offset, self.config.dtype)[:, None]
+
+    def _relative(
+        self, query: Array, blocks: list[tuple[KeyValues, View]], linear: bool
+    ) -> list[tuple[KeyValues, View]]:
+        """Gives each view Transformer-XL's position term as its bias, and limits its window."""
+        config = self.config
+        assert config.window
+        lengths = [block.keys.shape[-2] for block, _ in blocks]
+        encodings = sinusoids(jnp.arange(min(config.window, sum(lengths))), config.emb_dim)
+        table = _heads(config, encodings[None], config.num_heads, "distance")[0]
+        logits = jnp.einsum(
+            "bhqd,hrd->bhqr", _scaled(config, query), table, precision=precision(config)
+        )
+        shifted = jnp.split(by_shift(logits, sum(lengths)), lengths[:-1], -1) if linear else None
+        limited = []
+        for index, (block, view) in enumerate(blocks):
+            assert view.distances is not None
+            bias = shifted[index] if shifted else by_distance(logits, view.distances)
+            limited.append((block, View(view.mask & (view.distances < config.window), bias=bias)))
+        return limited

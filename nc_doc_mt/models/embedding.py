@@ -1,0 +1,86 @@
+"""From token ids to vectors, and from hidden states back to tokens."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.layers import Hidden, precision
+from nc_doc_mt.models.positions import sinusoids
+from nc_doc_mt.models.tokens import Ids
+
+_VOCAB_SLICE = 2048  # small enough for a slice of logits to stay in a CPU's cache
+
+
+class Embedder(nn.Module):
+    """Token and position embeddings and, where `predicts`, the output layer."""
+
+    config: TransformerConfig
+    size: int
+    predicts: bool = True
+
+    def setup(self) -> None:
+        config = self.config
+        normal = nn.initializers.normal(config.emb_dim**-0.5)
+        init = nn.with_logical_partitioning(normal, ("vocab", "embed"))
+        shape = (self.size, config.emb_dim)
+        self.embedding = self.param("embedding", init, shape)
+        untied = self.predicts and not config.tie_embeddings
+        self.output = self.param("output", init, shape) if untied else self.embedding
+        if self.predicts and config.logit_bias:
+            zeros = nn.with_logical_partitioning(nn.initializers.zeros, ("vocab",))
+            self.bias = self.param("bias", zeros, (self.size,))
+        if config.position == "learned":
+            init = nn.with_logical_partitioning(normal, ("length", "embed"))
+            self.positions = self.param("positions", init, (config.max_positions, config.emb_dim))
+
+    def __call__(self, ids: Ids, positions: Ids) -> Hidden:
+        config = self.config
+        x = jnp.take(self.embedding, ids, axis=0, mode="clip")
+        if config.scale_embeddings:
+            x *= config.emb_dim**0.5
+        if config.position == "learned":
+            x += jnp.take(self.positions, positions, axis=0, mode="clip")
+        elif config.position == "sinusoidal":
+            x += sinusoids(jnp.asarray(positions), config.emb_dim)
+        return x.astype(config.dtype)
+
+    def logits(
+        self, hidden: Float[Array, "*shape embed"], start: Array | int = 0, count: int | None = None
+    ) -> Float[Array, "*shape vocab"]:
+        """The logits of the whole vocabulary, or of `count` ids from `start`."""
+        config = self.config
+
+        def part(x: Array) -> Array:
+            return x if count is None else jax.lax.dynamic_slice_in_dim(x, start, count)
+
+        logits = jnp.einsum(
+            "...e,ve->...v",
+            hidden * config.logit_scale,
+            part(self.output).astype(config.dtype),
+            precision=precision(config),
+            preferred_element_type=jnp.float32,
+        )
+        return logits + part(self.bias) if config.logit_bias else logits
+
+    def log_probs(
+        self, hidden: Hidden, after: Int[Array, "queries"], ids: Int[Array, "#batch queries"]
+    ) -> Float[Array, "batch queries"]:
+        """For each query i, log p(ids[i]) under hidden[after[i]]. Never holds all the logits."""
+        config = self.config
+        count = min(_VOCAB_SLICE, self.size)
+
+        def add_slice(total: Array, first: Array) -> tuple[Array, None]:
+            start = jnp.minimum(first, self.size - count)  # the last slice overlaps the one before
+            logits = self.logits(hidden, start, count)
+            logits = jnp.where(start + jnp.arange(count) >= first, logits, -jnp.inf)
+            return jnp.logaddexp(total, jax.nn.logsumexp(logits, axis=-1)), None
+
+        nothing = jnp.full(hidden.shape[:2], -jnp.inf)
+        normalizer, _ = jax.lax.scan(add_slice, nothing, jnp.arange(0, self.size, count))
+        rows = jnp.take(self.output, ids, axis=0).astype(config.dtype).astype(jnp.float32)
+        chosen = ((hidden * config.logit_scale)[:, after] * rows).sum(axis=-1)
+        if config.logit_bias:
+            chosen += jnp.take(self.bias, ids)
+        return chosen - normalizer[:, after]

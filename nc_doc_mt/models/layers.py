@@ -1,0 +1,108 @@
+"""The small layers that every architecture shares."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from nc_doc_mt.models.config import TransformerConfig
+
+Hidden = Float[Array, "batch length embed"]
+
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": jax.nn.relu,
+    "gelu": functools.partial(jax.nn.gelu, approximate=False),
+    "gelu_tanh": functools.partial(jax.nn.gelu, approximate=True),
+    "silu": jax.nn.silu,
+}
+
+
+def precision(config: TransformerConfig) -> jax.lax.Precision | None:
+    """Accelerators round float32 products to fewer bits unless they are told not to."""
+    return jax.lax.Precision.HIGHEST if config.dtype == "float32" else None
+
+
+def dense(
+    config: TransformerConfig, features: int, axes: tuple[str, str | None], name: str
+) -> nn.Dense:
+    """A linear layer whose kernel has the logical `axes`."""
+    return nn.Dense(
+        features,
+        use_bias=config.use_bias,
+        dtype=config.dtype,
+        precision=precision(config),
+        kernel_init=nn.with_logical_partitioning(nn.initializers.xavier_uniform(), axes),
+        bias_init=nn.with_logical_partitioning(nn.initializers.zeros, axes[1:]),
+        name=name,
+    )
+
+
+def norm(config: TransformerConfig, name: str) -> nn.Module:
+    scale_init = nn.with_logical_partitioning(nn.initializers.ones, ("embed",))
+    if config.norm == "rms":
+        return nn.RMSNorm(config.norm_epsilon, config.dtype, scale_init=scale_init, name=name)
+    bias_init = nn.with_logical_partitioning(nn.initializers.zeros, ("embed",))
+    return nn.LayerNorm(
+        config.norm_epsilon, config.dtype, scale_init=scale_init, bias_init=bias_init, name=name
+    )
+
+
+def dropout(module: nn.Module, x: Array, rate: float) -> Array:
+    """Dropout from the module's "dropout" stream.
+
+    The mask is a hash of each element's index and one random seed. That is the same on any mesh,
+    and on a CPU far cheaper than drawing a random number for each element.
+    """
+    if not rate:
+        return x
+    seed = jax.random.bits(module.make_rng("dropout"), (2,), jnp.uint32)
+    bits = jnp.broadcast_to(seed[0], x.shape)
+    for axis in range(x.ndim):
+        stride = jnp.uint32(math.prod(x.shape[axis + 1 :]) % 2**32)
+        bits += jax.lax.broadcasted_iota(jnp.uint32, x.shape, axis) * stride
+    bits = (bits ^ (bits >> 16)) * jnp.uint32(0x85EBCA6B) + seed[1]
+    bits = (bits ^ (bits >> 13)) * jnp.uint32(0xC2B2AE35)
+    keep = (bits ^ (bits >> 16)) >= jnp.uint32(rate * 2**32)
+    return jnp.where(keep, x / (1 - rate), 0)
+
+
+class Mlp(nn.Module):
+    config: TransformerConfig
+
+    @nn.compact
+    def __call__(self, x: Hidden) -> Hidden:
+        config = self.config
+        inner = _ACTIVATIONS[config.activation](
+            dense(config, config.mlp_dim, ("embed", "mlp"), "wi")(x)
+        )
+        if config.gated_mlp:
+            inner *= dense(config, config.mlp_dim, ("embed", "mlp"), "wi_linear")(x)
+        inner = nn.with_logical_constraint(inner, ("batch", "length", "mlp"))
+        return dense(config, config.emb_dim, ("mlp", "embed"), "wo")(inner)
+
+
+class Gate(nn.Module):
+    """Joins a layer's input h and its context attention's output c as g h + (1 - g) c.
+
+    The gate starts nearly closed to c, so that the second step of a Document Transformer's
+    training begins close to the sentence model.
+    """
+
+    config: TransformerConfig
+
+    @nn.compact
+    def __call__(self, h: Hidden, c: Hidden) -> Hidden:
+        opening = nn.Dense(
+            self.config.emb_dim,
+            dtype=self.config.dtype,
+            precision=precision(self.config),
+            kernel_init=nn.with_logical_partitioning(nn.initializers.zeros, ("mlp", "embed")),
+            bias_init=nn.with_logical_partitioning(nn.initializers.constant(3.0), ("embed",)),
+            name="opening",
+        )
+        g = jax.nn.sigmoid(opening(jnp.concatenate([h, c], axis=-1)))
+        return g * h + (1 - g) * c
