@@ -17,6 +17,7 @@ setup(
         "etils[epath]>=1.9",
         "filelock>=3.13",
         "flax>=0.12.8",
+        "gcsfs>=2026.12",
         "gin-config==0.5.0",
         "huggingface_hub>=0.30",
         "jax>=0.10.2",

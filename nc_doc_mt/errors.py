@@ -5,6 +5,10 @@ class UserError(ValueError):
     """A mistake in the input or the options. The message is one line, and names the place."""
 
 
+class StorageError(UserError):
+    """A full disk or an unreachable bucket: one line too, but no mistake of the user's."""
+
+
 def first_line(error: BaseException) -> str:
     """Returns the gist of a library's error, to quote in a message of ours."""
     lines = str(error).strip().splitlines()

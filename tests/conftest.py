@@ -15,6 +15,7 @@ from hypothesis import settings
 
 from nc_doc_mt import config
 from nc_doc_mt.cli.main import main
+from tests import gcs_stand_in
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -32,6 +33,12 @@ def shared():
         return SHARED / relative
 
     return find
+
+
+@pytest.fixture
+def bucket():
+    """An empty `gs://` bucket, served on loopback to this process and to its children."""
+    return gcs_stand_in.new_bucket()
 
 
 @pytest.fixture(autouse=True)

@@ -12,9 +12,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from nc_doc_mt import __version__
+from nc_doc_mt import __version__, gcs
 from nc_doc_mt.cli.gin_options import expand_gin_flags
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.errors import StorageError, UserError
 
 COMMANDS = {
     "translate": "translate documents: propose, score and search",
@@ -64,10 +64,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.propagate = False
     try:
         args = _parser(arguments[0] if arguments else None).parse_args(arguments)
-        return args.run(args) or 0
+        with gcs.explained():
+            return args.run(args) or 0
     except UserError as error:
         logger.error("error: %s", " ".join(str(error).splitlines()))
-        return 2
+        return 1 if isinstance(error, StorageError) else 2
     except KeyboardInterrupt:
         logger.error("interrupted")
         return 130
