@@ -1,0 +1,31 @@
+"""`convert`: show how a file is read."""
+
+import argparse
+import logging
+
+from nc_doc_mt import formats
+from nc_doc_mt.cli import inputs
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    inputs.add_input_options(parser, pool=True, references=True)
+    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    parser.add_argument("--source-lang", metavar="CODE", help="guides sentence splitting")
+    parser.add_argument("--target-lang", metavar="CODE", help="guides the undoing of tokenisation")
+
+
+def run(args: argparse.Namespace) -> None:
+    inputs.check_output(args, args.output)
+    corpus = inputs.read_input(args, needs_source=False)
+    formats.write_pools(corpus.documents, args.output)
+    sentences = corpus.sentences
+    counts = {
+        "document": len(corpus.documents),
+        "sentence": len(sentences),
+        "candidate": sum(len(sentence.candidates) for sentence in sentences),
+        "reference": sum(len(sentence.references) for sentence in sentences),
+    }
+    summary = ", ".join(f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items())
+    logger.info("%s: read as %s: %s", corpus.name, corpus.format.name, summary)

@@ -1,0 +1,184 @@
+"""The options that say what to read, shared by every command that takes text."""
+
+import argparse
+import logging
+import os
+from collections.abc import Callable
+
+from nc_doc_mt import formats
+from nc_doc_mt.documents import Pool
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.files import PathLike, as_path
+from nc_doc_mt.formats import registry
+from nc_doc_mt.formats.alignment import is_blank
+from nc_doc_mt.formats.glossary import load_glossary
+from nc_doc_mt.text.glossary import Glossary
+
+logger = logging.getLogger(__name__)
+
+# The options of any command that name files to read.
+_INPUTS = (
+    *("input", "docids", "source", "candidates", "ref", "hypotheses"),
+    *("glossary", "context", "weights", "gin_file"),
+)
+
+
+def add_input_options(
+    parser: argparse.ArgumentParser, *, pool: bool = False, references: bool = False
+) -> None:
+    """Adds INPUT and its options; with `pool`, also those for other systems' candidates."""
+    parser.add_argument(
+        "input",
+        metavar="INPUT",
+        nargs="?" if pool else None,
+        help=("a pool, an n-best list, or the source of --candidates" if pool else "the documents")
+        + "; - is standard input",
+    )
+    group = add_format_options(parser)
+    group.add_argument(
+        "--prose",
+        dest="format",
+        action="store_const",
+        const="prose",
+        help="running text: split it into sentences, and keep its paragraphs",
+    )
+    group.add_argument("--glossary", metavar="FILE", help="source and target terms, tab-separated")
+    if references:
+        group.add_argument(
+            "--ref", action="append", default=[], metavar="FILE", help="references; may repeat"
+        )
+    if pool:
+        _add_candidate_options(parser)
+
+
+def add_format_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Adds the options for a command that names its files in its own way."""
+    group = parser.add_argument_group("input")
+    group.add_argument(
+        "--docids", metavar="FILE", help="one id per line; a run of equal ids is a document"
+    )
+    group.add_argument(
+        "--format",
+        choices=registry.NAMES,
+        metavar="NAME",
+        help=f"override the detected format: {', '.join(registry.NAMES)}",
+    )
+    group.add_argument("--encoding", metavar="NAME", help="override the detected encoding")
+    group.add_argument(
+        "--collection", metavar="NAME", help="the collection of a WMT XML file (default: general)"
+    )
+    return group
+
+
+def _add_candidate_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("other systems' candidates")
+    group.add_argument("--source", metavar="FILE", help="the source of an n-best list")
+    group.add_argument(
+        "--candidates",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="one system's output for the input; may repeat",
+    )
+    group.add_argument(
+        "--score-feature",
+        metavar="NAME",
+        help="the field of an n-best list that is the proposal score; or total, or none",
+    )
+    group.add_argument(
+        "--no-restore",
+        dest="restore",
+        action="store_false",
+        help="leave subwords, escapes and tokenisation as they are",
+    )
+
+
+def read_options(args: argparse.Namespace) -> formats.ReadOptions:
+    """Returns the options for `formats`, from whichever of them the command has."""
+    if _input_paths(args).count("-") > 1:
+        raise UserError("only one file can come from standard input")
+    given = vars(args)
+    names = ("format", "encoding", "docids", "collection", "source", "score_feature")
+    return formats.ReadOptions(
+        **{name: given.get(name) for name in (*names, "source_lang", "target_lang")},
+        candidates=tuple(given.get("candidates") or ()),
+        references=tuple(given.get("ref") or ()),
+        restore=given.get("restore", True),
+    )
+
+
+def read_input(args: argparse.Namespace, *, needs_source: bool = True) -> formats.Corpus:
+    """Reads and checks all input. Candidates that are already there get the glossary's feature."""
+    if args.input is None and args.source is None:
+        raise UserError("INPUT is missing: name a pool, or a source and its --candidates")
+    path = args.source if args.input is None else args.input
+    corpus = formats.read(path, read_options(args))
+    sentences = corpus.sentences
+    if not any(sentence.source for sentence in sentences) and not all(map(is_blank, sentences)):
+        message = f"{corpus.name} has candidates but not their source; name it with --source"
+        if needs_source:
+            raise UserError(message)
+        logger.warning("%s", message)
+    annotate = glossary_annotator(args)
+    return corpus.with_documents(map(annotate, corpus.documents)) if annotate else corpus
+
+
+def read_glossary(args: argparse.Namespace) -> Glossary | None:
+    """Returns the glossary, if there is one. The file is read once, since it may be a pipe."""
+    if getattr(args, "glossary", None) is None:
+        return None
+    if not hasattr(args, "loaded_glossary"):
+        args.loaded_glossary = load_glossary(args.glossary, args.encoding)
+    return args.loaded_glossary
+
+
+def glossary_annotator(args: argparse.Namespace) -> Callable[[Pool], Pool] | None:
+    """Returns a function that adds the glossary's feature to a pool and lists its unmet terms."""
+    glossary = read_glossary(args)
+    if glossary is None:
+        return None
+    listed = vars(args).setdefault("listed_terms", set())
+
+    def annotate(pool: Pool) -> Pool:
+        for message in glossary.unmet(pool):
+            if message not in listed:
+                listed.add(message)
+                logger.warning("glossary: %s", message)
+        return glossary.annotate(pool)
+
+    return annotate
+
+
+def check_output(args: argparse.Namespace, *paths: PathLike | None) -> None:
+    """Refuses, before any work, outputs that would destroy an input or could not be written."""
+    outputs = [os.fspath(path) for path in paths if path is not None and os.fspath(path) != "-"]
+    for index, output in enumerate(outputs):
+        if any(_same_file(output, path) for path in _input_paths(args)):
+            raise UserError(f"{output} is also an input; write to another file")
+        if any(_same_file(output, path) for path in outputs[:index]):
+            raise UserError(f"{output} is named for two outputs")
+        if "://" not in output:
+            _check_writable(output)
+
+
+def _check_writable(output: str) -> None:
+    if not output or os.path.isdir(output) or output.endswith(os.sep):
+        raise UserError(f"{output or repr(output)} is a folder; name a file to write")
+    folder = as_path(output).parent
+    if not os.path.isdir(folder):
+        raise UserError(f"{output}: the folder {folder} does not exist")
+    if not os.access(output if os.path.exists(output) else folder, os.W_OK):
+        raise UserError(f"{output}: cannot write: permission denied")
+
+
+def _input_paths(args: argparse.Namespace) -> list[str]:
+    values = [getattr(args, name, None) for name in _INPUTS]
+    paths = [path for value in values for path in (value if isinstance(value, list) else [value])]
+    return [os.fspath(path) for path in paths if isinstance(path, str | os.PathLike)]
+
+
+def _same_file(first: str, second: str) -> bool:
+    try:
+        return os.path.samefile(first, second) and os.path.isfile(first)
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)

@@ -1,0 +1,35 @@
+"""Reading and writing the files that users have."""
+
+from nc_doc_mt.formats.corpus import BadDocument, Corpus, ReadOptions
+from nc_doc_mt.formats.jsonl import pool_to_json, result_from_json, result_to_json
+from nc_doc_mt.formats.lines import iter_lines, read_lines
+from nc_doc_mt.formats.parallel import (
+    Parallel,
+    Translations,
+    read_hypotheses,
+    read_parallel,
+    read_references,
+)
+from nc_doc_mt.formats.reading import read, stream
+from nc_doc_mt.formats.writing import write_pools, write_results, write_streamed_results
+
+__all__ = [
+    "BadDocument",
+    "Corpus",
+    "Parallel",
+    "ReadOptions",
+    "Translations",
+    "iter_lines",
+    "pool_to_json",
+    "read",
+    "read_hypotheses",
+    "read_lines",
+    "read_parallel",
+    "read_references",
+    "result_from_json",
+    "result_to_json",
+    "stream",
+    "write_pools",
+    "write_results",
+    "write_streamed_results",
+]

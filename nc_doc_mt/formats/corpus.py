@@ -1,0 +1,133 @@
+"""What readers take and give."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from nc_doc_mt.documents import Document, Sentence
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.files import PathLike
+from nc_doc_mt.formats.lines import TextFile
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a file, and what to attach to it. The fields mirror the command line.
+
+    `every_line` makes each line of plain text a sentence, an empty one too, in a block of its
+    own: it is for files whose document boundaries come from elsewhere.
+    """
+
+    format: str | None = None
+    encoding: str | None = None
+    docids: PathLike | None = None
+    collection: str | None = None
+    source_lang: str | None = None
+    target_lang: str | None = None
+    source: PathLike | None = None
+    candidates: tuple[PathLike, ...] = ()
+    references: tuple[PathLike, ...] = ()
+    score_feature: str | None = None
+    restore: bool = True
+    every_line: bool = False
+
+
+@dataclass(frozen=True)
+class Block:
+    """A document, and the output that surrounds its translations.
+
+    `gaps[i]` comes before sentence i, and one more gap follows the last. A block with an
+    `error` could not be read; only its id and its number of sentences mean anything.
+    """
+
+    document: Document
+    gaps: tuple[str, ...]
+    error: UserError | None = None
+
+
+Piece = Block | str
+"""A file is read as a series of pieces. A string goes to the output as it is."""
+
+
+def one_line(text: str) -> str:
+    """Returns a translation without anything that some program would take for a line break."""
+    return " ".join(text.splitlines())
+
+
+def fill_gaps(gaps: Sequence[str], texts: Iterable[str]) -> str:
+    return gaps[0] + "".join(text + gap for text, gap in zip(texts, gaps[1:], strict=True))
+
+
+def render_lines(block: Block, translations: Sequence[str]) -> str:
+    return fill_gaps(block.gaps, map(one_line, translations))
+
+
+def line_block(id: str, sentences: Sequence[Sentence], error: UserError | None = None) -> Block:
+    """Returns a block that is written one translation a line."""
+    return Block(Document(id, tuple(sentences)), ("", *["\n"] * len(sentences)), error)
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file format.
+
+    `recognises` judges a file by its beginning. `by_line` says that other files align with this
+    one by line, and `tokenised` that its text may be a decoder's raw output.
+    """
+
+    name: str
+    read: Callable[[TextFile, ReadOptions], Iterator[Piece]]
+    render: Callable[[Block, Sequence[str]], str] = render_lines
+    extensions: tuple[str, ...] = ()
+    recognises: Callable[[str], object] = lambda head: False
+    by_line: bool = False
+    tokenised: bool = False
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A file's documents, and the layout in which to write their translations."""
+
+    name: str
+    format: Format
+    pieces: tuple[Piece, ...]
+
+    @property
+    def documents(self) -> tuple[Document, ...]:
+        return tuple(piece.document for piece in self.pieces if isinstance(piece, Block))
+
+    @property
+    def sentences(self) -> tuple[Sentence, ...]:
+        return tuple(sentence for document in self.documents for sentence in document.sentences)
+
+    def with_sentences(self, sentences: Iterable[Sentence]) -> "Corpus":
+        """Returns this corpus with other sentences, as many as it has, in the same places."""
+        rest = iter(sentences)
+        return self.with_documents(
+            Document(d.id, tuple(next(rest) for _ in d.sentences), d.extra) for d in self.documents
+        )
+
+    def with_documents(self, documents: Iterable[Document]) -> "Corpus":
+        """Returns this corpus with other documents of the same sizes."""
+        rest = iter(documents)
+        pieces = (Block(next(rest), p.gaps) if isinstance(p, Block) else p for p in self.pieces)
+        return Corpus(self.name, self.format, tuple(pieces))
+
+
+@dataclass(frozen=True)
+class BadDocument:
+    """A document that could not be read. `sentence_count` is 0 where not even that is known."""
+
+    id: str
+    sentence_count: int
+    error: UserError
+
+
+class UniqueIds:
+    """Gives an id that comes again a number, `id#2`, since a pool's ids must differ."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, int] = {}
+
+    def __call__(self, id: str) -> str:
+        count = self._counts[id] = self._counts.get(id, 0) + 1
+        return id if count == 1 else self(f"{id}#{count}")

@@ -1,0 +1,67 @@
+"""Document boundaries from a file of ids, one for each sentence."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from nc_doc_mt.documents import Document, Sentence
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.formats.corpus import Block, Piece, UniqueIds
+from nc_doc_mt.formats.lines import TextFile
+
+
+class _Row(NamedTuple):
+    before: str
+    sentence: Sentence
+    after: str
+    error: UserError | None
+
+
+def regroup(pieces: Iterable[Piece], name: str, ids: TextFile) -> Iterator[Piece]:
+    """Makes each run of equal ids a document. `name` is the file that the pieces come from."""
+    unique, tail = UniqueIds(), list[str]()
+    pairs = _paired(_rows(pieces, tail), name, ids)
+    for id, group in itertools.groupby(pairs, key=lambda pair: pair[0]):
+        rows = [row for _, row in group]
+        if not id:
+            yield "".join(row.before + row.after for row in rows)
+            continue
+        between = (row.after + following.before for row, following in itertools.pairwise(rows))
+        yield Block(
+            Document(unique(id), tuple(row.sentence for row in rows)),
+            (rows[0].before, *between, rows[-1].after),
+            next((row.error for row in rows if row.error), None),
+        )
+    yield "".join(tail)
+
+
+def _rows(pieces: Iterable[Piece], pending: list[str]) -> Iterator[_Row]:
+    """Yields the sentences, and leaves in `pending` the output that follows the last."""
+    for piece in pieces:
+        if isinstance(piece, str):
+            pending.append(piece)
+            continue
+        if piece.error and not piece.document.sentences:
+            raise piece.error
+        pending.append(piece.gaps[0])
+        for sentence, after in zip(piece.document.sentences, piece.gaps[1:], strict=True):
+            yield _Row("".join(pending), sentence, after, piece.error)
+            pending.clear()
+
+
+def _paired(rows: Iterator[_Row], name: str, ids: TextFile) -> Iterator[tuple[str, _Row]]:
+    """Pairs sentences with ids. An empty line opposite no id belongs to no document."""
+    lines = ids.lines()
+    for done, (row, line) in enumerate(itertools.zip_longest(rows, lines)):
+        id = line.text.strip() if line else ""
+        has_text = row and (row.sentence.source or any(c.text for c in row.sentence.candidates))
+        if (id and not row) or (has_text and not id):
+            row_count = done + bool(row) + sum(1 for _ in rows)
+            id_count = done + bool(line) + sum(1 for _ in lines)
+            if row_count == id_count:
+                raise UserError(f"{line.place}: no document id for this line of {name}")
+            raise UserError(
+                f"{name} has {row_count} lines but {ids.name} has {id_count} document ids"
+            )
+        if row:
+            yield id, row

@@ -1,0 +1,35 @@
+"""How large an input may be. Each limit is far above real data, and bounds our memory."""
+
+from nc_doc_mt.documents import Document
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.text.words import count_words
+
+SENTENCE_WORDS = 2_000
+SENTENCE_CHARACTERS = 20_000
+CANDIDATES = 10_000
+LINE_CHARACTERS = 8_000_000
+JSON_LINE_CHARACTERS = 128_000_000
+MARKUP_CHARACTERS = 256_000_000
+NESTING = 100
+
+
+def check_document(document: Document) -> None:
+    """Refuses a document with a sentence, a candidate or a list of them that is too long."""
+    for index, sentence in enumerate(document.sentences):
+        if excess := _excess(sentence.source):
+            raise UserError(
+                f"{document.locate(index)} has {excess}; running text is split by --prose"
+            )
+        if len(sentence.candidates) > CANDIDATES:
+            raise UserError(f"{document.locate(index)} has more than {CANDIDATES:,} candidates")
+        for text in (sentence.pinned or "", *(c.text for c in sentence.candidates)):
+            if excess := _excess(text):
+                raise UserError(f"{document.locate(index)} has a translation of {excess}")
+
+
+def _excess(text: str) -> str | None:
+    if len(text) > SENTENCE_CHARACTERS:
+        return f"{len(text):,} characters (the limit is {SENTENCE_CHARACTERS:,})"
+    if len(text) > SENTENCE_WORDS and (words := count_words(text)) > SENTENCE_WORDS:
+        return f"{words:,} words (the limit is {SENTENCE_WORDS:,})"
+    return None

@@ -1,0 +1,162 @@
+"""A user's file as lines of text, whatever its compression, encoding and line ends."""
+
+import codecs
+import contextlib
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import IO, NamedTuple, cast
+
+from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.files import PathLike, as_path
+from nc_doc_mt.formats import encodings, limits
+
+_CHUNK = 1 << 16
+# Bytes that cannot be decoded become NUL, which no text holds, so one test finds both faults.
+_AS_NUL = "nc_doc_mt.nul"
+codecs.register_error(_AS_NUL, lambda error: ("\0", cast(UnicodeDecodeError, error).end))
+
+
+class Line(NamedTuple):
+    """A line without its end. One that cannot be read has an `error`, and a stand-in as text."""
+
+    text: str
+    place: str
+    error: UserError | None = None
+
+
+class TextFile:
+    """A file that can be read many times over. The path `-` is standard input."""
+
+    def __init__(self, path: PathLike, encoding: str | None = None) -> None:
+        self._path = os.fspath(path)
+        self.name = "standard input" if self._path == "-" else self._path
+        self._spool: tempfile.TemporaryDirectory[str] | None = None
+        with self._errors():
+            self._spool_if_pipe()
+        with self._open_bytes() as file:
+            self.encoding = self._choose_encoding(file, encoding)
+        with self._open_text("\n") as text:
+            self.head = text.read(_CHUNK).lstrip("\ufeff")
+            has_line_feed = "\n" in self.head or any("\n" in part for part in _chunks(text))
+        self._newline = "\n" if has_line_feed else "\r"
+        self.head = self.head.replace("\r\n", "\n").replace(self._newline, "\n")
+
+    def __del__(self) -> None:
+        if self._spool:
+            self._spool.cleanup()
+
+    @property
+    def extension(self) -> str:
+        return extension(self._path)
+
+    def scan(self, limit: int = limits.LINE_CHARACTERS) -> Iterator[Line]:
+        """Yields every line, the unreadable ones too."""
+        with self._open_text(self._newline) as file:
+            for number, text in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
+                place = f"{self.name}:{number}"
+                if len(text) > limit and not text.endswith(self._newline):
+                    error = UserError(f"{place}: a line of more than {limit:,} characters")
+                    yield Line("\ufffd", place, error)
+                    while text and not text.endswith(self._newline):
+                        text = file.readline(_CHUNK)
+                elif "\0" in text:
+                    text = text.replace("\0", "\ufffd").rstrip("\r\n")
+                    yield Line(text, place, self._undecodable(place))
+                elif text != "\ufeff":
+                    # Files joined with `cat` have byte order marks inside them too.
+                    yield Line(text.rstrip("\r\n").lstrip("\ufeff"), place)
+
+    def lines(self, limit: int = limits.LINE_CHARACTERS) -> Iterator[Line]:
+        """Yields the lines, and raises at the first that is unreadable."""
+        for line in self.scan(limit):
+            if line.error:
+                raise line.error
+            yield line
+
+    def text(self) -> str:
+        """Returns the whole file, with line feeds for line ends."""
+        parts, size = [], 0
+        with self._open_text("\n") as file:
+            for part in _chunks(file):
+                parts.append(part)
+                if (size := size + len(part)) > limits.MARKUP_CHARACTERS:
+                    raise UserError(
+                        f"{self.name}: more than {limits.MARKUP_CHARACTERS:,} characters; "
+                        "split it, or use plain text with --docids"
+                    )
+        text = "".join(parts).lstrip("\ufeff").replace("\r\n", "\n").replace(self._newline, "\n")
+        if "\0" in text:
+            number = text.count("\n", 0, text.index("\0")) + 1
+            raise self._undecodable(f"{self.name}:{number}")
+        return text
+
+    def _undecodable(self, place: str) -> UserError:
+        return UserError(
+            f"{place}: not {self.encoding} text; repair the line, or name the file's --encoding"
+        )
+
+    def _choose_encoding(self, file: IO[bytes], named: str | None) -> str:
+        if named is None:
+            return encodings.detect(file, self.name)
+        codec = encodings.resolve(named, file.read(_CHUNK))
+        file.seek(0)
+        # One --encoding serves all of a command's files, and references are often UTF-8.
+        return "utf-8" if encodings.is_clearly_utf8(file, codec) else codec
+
+    def _spool_if_pipe(self) -> None:
+        path = self._path
+        if path != "-" and (not os.path.exists(path) or os.path.isfile(path)):
+            return
+        with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe:
+            self._spool = tempfile.TemporaryDirectory(prefix="nc-doc-mt-")
+            with open(os.path.join(self._spool.name, "input"), "wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+
+    @contextlib.contextmanager
+    def _open_bytes(self) -> Iterator[IO[bytes]]:
+        path = os.path.join(self._spool.name, "input") if self._spool else self._path
+        with self._errors(), as_path(path).open("rb") as opened:
+            file = cast(IO[bytes], opened)
+            compressed = file.read(2) == b"\x1f\x8b"
+            file.seek(0)
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if compressed else file
+
+    @contextlib.contextmanager
+    def _open_text(self, newline: str) -> Iterator[IO[str]]:
+        with self._open_bytes() as file:
+            yield io.TextIOWrapper(file, self.encoding, _AS_NUL, newline)
+
+    @contextlib.contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise UserError(f"{self.name}: damaged gzip file: {first_line(error)}") from error
+        except (OSError, UnicodeError) as error:
+            reason = getattr(error, "strerror", None) or first_line(error)
+            raise UserError(f"{self.name}: cannot read: {reason}") from error
+
+
+def extension(path: PathLike) -> str:
+    """Returns the extension that tells the format: `.jsonl` for `A.JSONL.gz`."""
+    return PurePath(os.fspath(path).lower().removesuffix(".gz")).suffix
+
+
+def iter_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
+    """Yields a file's lines without their ends, in flat memory."""
+    return (line.text for line in TextFile(path, encoding).lines())
+
+
+def read_lines(path: PathLike, encoding: str | None = None) -> list[str]:
+    return list(iter_lines(path, encoding))
+
+
+def _chunks(file: IO[str]) -> Iterator[str]:
+    return iter(lambda: file.read(_CHUNK), "")
