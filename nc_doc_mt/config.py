@@ -59,6 +59,19 @@ def isolated() -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def configuring() -> Iterator[None]:
+    """Gives one line for a mistake in the bindings of the configurables that the block calls."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        unset = re.search(r"configurable 'macro' .* in scope '(.+?)'", str(error))
+        if unset:
+            name = unset[1]
+            raise UserError(f"{name} is not set: give --gin.{name}=\"'VALUE'\"") from error
+        raise UserError(first_line(error)) from error
+
+
+@contextlib.contextmanager
 def _explained(place: str) -> Iterator[None]:
     try:
         yield
