@@ -1,0 +1,1 @@
+"""Analyses of a reranker, contrastive sets, human rating and the HTML report."""

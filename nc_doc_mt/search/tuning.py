@@ -1,0 +1,154 @@
+"""Tuning the weights for a corpus metric.
+
+The LM's scores depend on the prefix, and the prefix on the weights. So one real decode fixes the
+prefixes, every setting is ranked on those with no model, and only the best few are decoded.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from nc_doc_mt.documents import Candidate, DocumentResult, Pool
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.metrics import Metric, default_tokenizer, references_of
+from nc_doc_mt.search.beam import PROPOSAL_ONLY
+from nc_doc_mt.search.candidates import eligible
+from nc_doc_mt.search.decoder import Decoder, translations_of
+from nc_doc_mt.search.grid import GRIDS, Ranking, Setting, Surface
+from nc_doc_mt.search.objective import Weights
+
+WEIGHTS_VERSION = 1
+MAX_DECODES = 4  # none costs more than a plain one, which leaves a fifth for the arithmetic
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """The best weights, with the results and the score of a real decode that used them."""
+
+    weights: Weights
+    score: float
+    results: tuple[DocumentResult, ...]
+    start_score: float
+    metric: str
+    signature: str
+    settings_tried: int
+
+    def as_json(self) -> dict[str, Any]:
+        """Returns the content of a weights file."""
+        return {
+            "version": WEIGHTS_VERSION,
+            "weights": self.weights.as_dict(),
+            "metric": self.metric,
+            "score": self.score,
+            "start_score": self.start_score,
+            "signature": self.signature,
+        }
+
+
+def tune(
+    pools: Sequence[Pool],
+    decoder: Decoder,
+    start: Weights | None = None,
+    *,
+    metric: Metric | None = None,
+    grid: str = "wide",
+    refine: bool | None = None,
+    fixed: Collection[str] = (),
+) -> Tuned:
+    """Returns the weights that score best against the references of scored pools.
+
+    Every score that the pools have is tuned, but for the `fixed` ones, which keep their weight in
+    `start`. So is the LM's, unless it starts at 0. `grid` is "wide" or "paper"; by default only
+    the wide one is refined.
+    """
+    references = references_of(pools)
+    metric = metric or Metric(tokenize=default_tokenizer(references))
+    if metric.name == "ter":
+        raise UserError("weights are tuned for BLEU or chrF, not for TER")
+    if grid not in GRIDS:
+        raise UserError(f"unknown grid {grid!r}; choose from {', '.join(GRIDS)}")
+    if decoder.mode == "proposal":
+        raise UserError('mode "proposal" has no weights to tune')
+    candidates = [eligible(pool, index) for pool in pools for index in range(len(pool.sentences))]
+    start, free = _prepare(candidates, start or Weights(), grid, fixed)
+    surface = Surface(candidates, references, metric, list(start.as_dict()))
+    decoded: dict[Setting, tuple[float, list[DocumentResult]]] = {}
+    tried: set[Setting] = set()
+    setting = first = tuple(map(float, start.as_dict().values()))
+    # The fast search leaves candidates unscored, and filling those in takes the place of a decode.
+    for remaining in reversed(range(MAX_DECODES - bool(decoder.shortcut))):
+        weights = start.updated(dict(zip(surface.names, setting, strict=True)))
+        results = decoder.decode(pools, weights, f"decode {len(decoded) + 1}")
+        decoded[setting] = metric.corpus_score(translations_of(results), references), results
+        best = max(decoded, key=lambda key: decoded[key][0])
+        if not remaining:
+            break
+        prefixes_moved = best == setting and weights.lm and decoder.mode == "doc"
+        if setting == first or (prefixes_moved and not decoder.shortcut):
+            if weights.lm:
+                surface.fix_prefixes(row for r in results for row in decoder.lm_scores(r))
+            ranking = Ranking(surface, first, free)
+            ranked = ranking.explore(GRIDS[grid], grid == "wide" if refine is None else refine)
+            tried.update(ranked)
+        # A setting that ties with a decoded one most likely makes the same choices.
+        seen = set(surface.evaluate(list(decoded)))
+        promising = [s for s in ranked if s not in decoded and ranking.scores[s] not in seen]
+        exact = not (start.lm and decoder.mode == "doc")
+        if not promising or (exact and ranking.scores[promising[0]] <= decoded[best][0]):
+            break
+        setting = promising[0]
+    return Tuned(
+        weights=start.updated(dict(zip(surface.names, best, strict=True))),
+        score=decoded[best][0],
+        results=tuple(decoded[best][1]),
+        start_score=decoded[first][0],
+        metric=metric.name,
+        signature=metric.signature(references),
+        settings_tried=len(tried),
+    )
+
+
+def tune_baseline(pools: Sequence[Pool], metric: Metric | None = None) -> Tuned:
+    """Tunes only the length reward of the proposal. Decode with these weights in mode "doc"."""
+    others = set(available_scores(pools)) - {"length"}
+    return tune(pools, Decoder(), PROPOSAL_ONLY, metric=metric, fixed=others)
+
+
+def available_scores(pools: Sequence[Pool]) -> list[str]:
+    """Returns the names, other than "lm", that can be given a weight without running a model."""
+    return _available([eligible(pool, i) for pool in pools for i in range(len(pool.sentences))])
+
+
+def _available(candidates: Sequence[Sequence[Candidate]]) -> list[str]:
+    rivals = [candidate for options in candidates if len(options) > 1 for candidate in options]
+    models = [
+        name
+        for name in ("proposal", "channel")
+        if all(getattr(candidate, name) is not None for candidate in rivals)
+    ]
+    features = dict.fromkeys(name for options in candidates for c in options for name in c.features)
+    return [*models, "length", *features]
+
+
+def _prepare(
+    candidates: Sequence[Sequence[Candidate]], start: Weights, grid: str, fixed: Collection[str]
+) -> tuple[Weights, list[str]]:
+    """Returns the first weights to decode, with an entry for every score, and the free names."""
+    available = _available(candidates)
+    start = start.updated({name: 0.0 for name in available if name not in start.as_dict()})
+    for name in fixed:
+        if name not in start.as_dict():
+            raise UserError(f"no score is called {name!r}; there are {', '.join(start.as_dict())}")
+    for name in ("proposal", "channel"):
+        if getattr(start, name) and name not in available:
+            raise UserError(f"{name} has a weight, but some candidates have no {name} score")
+    free = [name for name in ["lm"] * bool(start.lm) + available if name not in fixed]
+    if grid == "paper":  # so that the answer is one of the paper's settings
+        [block] = GRIDS[grid]
+        nearest = {
+            name: float(min(values, key=lambda value: abs(value - getattr(start, name))))
+            for name, values in block.items()
+            if name in free
+        }
+        start = start.updated(nearest)
+    return start, free
