@@ -1,0 +1,35 @@
+"""How alike a sentence's candidates are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nc_doc_mt.documents import Pool
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.metrics import Metric, default_tokenizer
+from nc_doc_mt.search.candidates import eligible
+
+
+@dataclass(frozen=True)
+class Diversity:
+    """A lower `pairwise_bleu` is more diverse. `candidates` is the mean of the distinct ones."""
+
+    pairwise_bleu: float
+    candidates: float
+    sentences: int
+
+
+def diversity(pools: Sequence[Pool], metric: Metric | None = None) -> Diversity:
+    """Returns corpus BLEU over every ordered pair of a sentence's distinct candidates."""
+    groups = [
+        [candidate.text for candidate in eligible(pool, index)]
+        for pool in pools
+        for index, sentence in enumerate(pool.sentences)
+        if sentence.source.strip() and sentence.pinned is None
+    ]
+    if not any(len(texts) > 1 for texts in groups):
+        raise UserError("no sentence has two distinct candidates to compare")
+    metric = metric or Metric(tokenize=default_tokenizer(groups))
+    total = np.sum([metric.pairwise_statistics(texts) for texts in groups], axis=0)
+    return Diversity(metric.score(total), sum(map(len, groups)) / len(groups), len(groups))
