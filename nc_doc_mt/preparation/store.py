@@ -21,7 +21,7 @@ import numpy as np
 from etils import epath
 
 from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import PathLike, as_path, write_text
+from nc_doc_mt.files import PathLike, as_path, local_copy, write_text
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer, load_tokenizer
 
 VERSION = 1
@@ -55,7 +55,7 @@ class Split:
 
 
 class Prepared:
-    """A prepared folder, open for reading. Local arrays are memory-mapped."""
+    """A prepared folder, open for reading. Its arrays are memory-mapped."""
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = as_path(folder)
@@ -169,10 +169,7 @@ class PreparedWriter:
 
 def _read(path: epath.Path, dtype: str, length: int) -> np.ndarray:
     with contextlib.suppress(OSError, ValueError):
-        if "://" in str(path) or length == 0:
-            array = np.frombuffer(path.read_bytes(), dtype)
-        else:
-            array = np.asarray(np.memmap(path, dtype, mode="r"))
+        array = np.memmap(local_copy(path), dtype, mode="r") if length else np.zeros(0, dtype)
         if len(array) == length:
-            return array
+            return np.asarray(array)
     raise UserError(f"{path}: missing or damaged; prepare the data again")

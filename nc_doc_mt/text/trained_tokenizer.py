@@ -11,7 +11,7 @@ import tokenizers
 from tokenizers import decoders, pre_tokenizers
 
 from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import PathLike, as_path, write_text
+from nc_doc_mt.files import PathLike, as_path, make_folder, write_text
 from nc_doc_mt.text.preprocessing import Preprocessing, learn_true_cases
 
 VERSION = 1
@@ -57,8 +57,7 @@ class TrainedTokenizer:
 
     def save(self, folder: PathLike) -> None:
         """Writes the one file that `load_tokenizer` reads, making the folder if need be."""
-        as_path(folder).mkdir(parents=True, exist_ok=True)
-        write_text(as_path(folder) / FILE_NAME, self._serialized())
+        write_text(make_folder(folder) / FILE_NAME, self._serialized())
 
     def fingerprint(self) -> str:
         """Equal for two tokenizers that preprocess alike and give the same ids."""
@@ -120,8 +119,7 @@ def train_tokenizer(
         backend.decoder = decoders.ByteLevel()
         alphabet = pre_tokenizers.ByteLevel.alphabet()
     else:
-        chunks = pre_tokenizers.Split(tokenizers.Regex(_CHUNK), "isolated")
-        backend.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Metaspace(), chunks])
+        backend.pre_tokenizer = _chunker(preprocessing.segment)
         backend.decoder = decoders.Metaspace()
         alphabet = _common_characters(cased, size - len(_SPECIAL))
     if size < len(_SPECIAL) + len(alphabet):
@@ -136,6 +134,16 @@ def train_tokenizer(
     )
     backend.train_from_iterator(cased, trainer)
     return TrainedTokenizer(backend, preprocessing, true_cases)
+
+
+def _chunker(segmented: bool) -> pre_tokenizers.PreTokenizer:
+    """Cuts text into the chunks that no piece crosses. "▁" stands for the space before a word."""
+    steps = [(_CHUNK, "isolated")]
+    if not segmented:
+        # Few Chinese words follow a space, so marking those would give every word two spellings.
+        steps = [(r"\A▁(?=\p{Han})", "removed"), (r"\p{Han}+", "isolated"), *steps]
+    splits = [pre_tokenizers.Split(tokenizers.Regex(pattern), how) for pattern, how in steps]
+    return pre_tokenizers.Sequence([pre_tokenizers.Metaspace(split=False), *splits])
 
 
 def _common_characters(lines: Sequence[str], most: int) -> list[str]:
