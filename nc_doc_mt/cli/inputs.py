@@ -8,7 +8,7 @@ from collections.abc import Callable
 from nc_doc_mt import formats
 from nc_doc_mt.documents import Pool
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import PathLike, as_path
+from nc_doc_mt.files import PathLike, as_path, is_remote
 from nc_doc_mt.formats import registry
 from nc_doc_mt.formats.alignment import is_blank
 from nc_doc_mt.formats.glossary import load_glossary
@@ -67,6 +67,12 @@ def add_format_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGro
     group.add_argument(
         "--collection", metavar="NAME", help="the collection of a WMT XML file (default: general)"
     )
+    group.add_argument(
+        "--no-restore",
+        dest="restore",
+        action="store_false",
+        help="leave subwords, escapes and tokenisation as they are",
+    )
     return group
 
 
@@ -84,12 +90,6 @@ def _add_candidate_options(parser: argparse.ArgumentParser) -> None:
         "--score-feature",
         metavar="NAME",
         help="the field of an n-best list that is the proposal score; or total, or none",
-    )
-    group.add_argument(
-        "--no-restore",
-        dest="restore",
-        action="store_false",
-        help="leave subwords, escapes and tokenisation as they are",
     )
 
 
@@ -157,7 +157,7 @@ def check_output(args: argparse.Namespace, *paths: PathLike | None) -> None:
             raise UserError(f"{output} is also an input; write to another file")
         if any(_same_file(output, path) for path in outputs[:index]):
             raise UserError(f"{output} is named for two outputs")
-        if "://" not in output:
+        if not is_remote(output):
             _check_writable(output)
 
 

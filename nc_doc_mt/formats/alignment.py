@@ -1,11 +1,14 @@
 """Lining up references, hypotheses and system outputs with the file that they translate."""
 
 import itertools
+import logging
 from collections.abc import Sequence
 
 from nc_doc_mt.documents import Sentence
 from nc_doc_mt.errors import UserError
 from nc_doc_mt.formats.corpus import Corpus
+
+logger = logging.getLogger(__name__)
 
 
 def is_blank(sentence: Sentence) -> bool:
@@ -44,26 +47,32 @@ def _by_document(other: Corpus, corpus: Corpus) -> list[Sentence]:
 
 
 def _by_line(other: Corpus, corpus: Corpus) -> list[Sentence]:
-    rows = other.sentences
+    rows, documents = other.sentences, corpus.documents
     lines, line_count = _lines_of(corpus)
     filled = {index for index, row in enumerate(rows) if not is_blank(row)}
-    stray = filled.difference(lines)
-    if not stray and len(rows) > max(lines, default=-1):
-        return [rows[index] for index in lines]
+    # Line for line; or with one blank line between documents, as plain text would have them.
+    owners = (number for number, d in enumerate(documents) for _ in d.sentences)
+    for layout in (lines, [index + number for index, number in enumerate(owners)]):
+        fits = filled.issubset(layout) and len(rows) > max(layout, default=-1)
+        if fits and (layout is lines or len(rows) != line_count):
+            return [rows[index] for index in layout]
     # The same sentences with other blank lines between the documents, or with none.
     runs = [len(list(run)) for blank, run in itertools.groupby(rows, is_blank) if not blank]
-    if runs in ([len(document.sentences) for document in corpus.documents], [len(lines)]):
+    if runs in ([len(document.sentences) for document in documents], [len(lines)]):
         return [row for row in rows if not is_blank(row)]
-    if len(rows) == line_count:
+    if len(rows) != line_count:
+        unit = "lines" if corpus.format.by_line else "sentences"
         raise UserError(
-            f"{rows[min(stray)].place}: text opposite a break between documents in {corpus.name}; "
-            "if empty lines there are empty sentences, give --docids"
+            f"{other.name} has {len(rows)} {'sentences' if other.format.decoded else 'lines'} "
+            f"but {corpus.name} has {line_count} {unit}"
         )
-    unit = "lines" if corpus.format.by_line else "sentences"
-    raise UserError(
-        f"{other.name} has {len(rows)} {'sentences' if other.format.tokenised else 'lines'} "
-        f"but {corpus.name} has {line_count} {unit}"
-    )
+    place = rows[min(filled.difference(lines))].place
+    problem = f"{place}: text opposite a break between documents in {corpus.name}"
+    if not filled.issuperset(lines):
+        raise UserError(f"{problem}; the files' blank lines must agree, or give --docids")
+    # Systems often make something up for an empty line.
+    logger.warning("%s is left out; --docids would make that line a sentence", problem)
+    return [rows[index] for index in lines]
 
 
 def _lines_of(corpus: Corpus) -> tuple[Sequence[int], int]:

@@ -1,7 +1,7 @@
 """What readers take and give."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nc_doc_mt.documents import Document, Sentence
 from nc_doc_mt.errors import UserError
@@ -14,7 +14,8 @@ class ReadOptions:
     """How to read a file, and what to attach to it. The fields mirror the command line.
 
     `every_line` makes each line of plain text a sentence, an empty one too, in a block of its
-    own: it is for files whose document boundaries come from elsewhere.
+    own: it is for files whose document boundaries come from elsewhere. `verbatim` restores
+    nothing but a decoder's output.
     """
 
     format: str | None = None
@@ -29,6 +30,7 @@ class ReadOptions:
     score_feature: str | None = None
     restore: bool = True
     every_line: bool = False
+    verbatim: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,14 @@ class Block:
     """A document, and the output that surrounds its translations.
 
     `gaps[i]` comes before sentence i, and one more gap follows the last. A block with an
-    `error` could not be read; only its id and its number of sentences mean anything.
+    `error` could not be read; only its id and its number of sentences mean anything. In a
+    `quoted` block, the output is a table whose cells are quoted as a spreadsheet does it.
     """
 
     document: Document
     gaps: tuple[str, ...]
     error: UserError | None = None
+    quoted: bool = False
 
 
 Piece = Block | str
@@ -70,8 +74,12 @@ def line_block(id: str, sentences: Sequence[Sentence], error: UserError | None =
 class Format:
     """A file format.
 
-    `recognises` judges a file by its beginning. `by_line` says that other files align with this
-    one by line, and `tokenised` that its text may be a decoder's raw output.
+    Attributes:
+        recognises: Judges a file by its beginning.
+        by_line: It aligns with other files by line, and not by document.
+        decoded: It is a decoder's list of candidates.
+        restorable: Its text may be tokenised, escaped or split into subwords.
+        labelled: It marks its source as such, which so never stands for a translation.
     """
 
     name: str
@@ -80,7 +88,9 @@ class Format:
     extensions: tuple[str, ...] = ()
     recognises: Callable[[str], object] = lambda head: False
     by_line: bool = False
-    tokenised: bool = False
+    decoded: bool = False
+    restorable: bool = False
+    labelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,7 +119,9 @@ class Corpus:
     def with_documents(self, documents: Iterable[Document]) -> "Corpus":
         """Returns this corpus with other documents of the same sizes."""
         rest = iter(documents)
-        pieces = (Block(next(rest), p.gaps) if isinstance(p, Block) else p for p in self.pieces)
+        pieces = (
+            replace(p, document=next(rest)) if isinstance(p, Block) else p for p in self.pieces
+        )
         return Corpus(self.name, self.format, tuple(pieces))
 
 

@@ -14,7 +14,7 @@ class _Row(NamedTuple):
     before: str
     sentence: Sentence
     after: str
-    error: UserError | None
+    block: Block
 
 
 def regroup(pieces: Iterable[Piece], name: str, ids: TextFile) -> Iterator[Piece]:
@@ -30,7 +30,8 @@ def regroup(pieces: Iterable[Piece], name: str, ids: TextFile) -> Iterator[Piece
         yield Block(
             Document(unique(id), tuple(row.sentence for row in rows)),
             (rows[0].before, *between, rows[-1].after),
-            next((row.error for row in rows if row.error), None),
+            next((row.block.error for row in rows if row.block.error), None),
+            rows[0].block.quoted,
         )
     yield "".join(tail)
 
@@ -45,7 +46,7 @@ def _rows(pieces: Iterable[Piece], pending: list[str]) -> Iterator[_Row]:
             raise piece.error
         pending.append(piece.gaps[0])
         for sentence, after in zip(piece.document.sentences, piece.gaps[1:], strict=True):
-            yield _Row("".join(pending), sentence, after, piece.error)
+            yield _Row("".join(pending), sentence, after, piece)
             pending.clear()
 
 

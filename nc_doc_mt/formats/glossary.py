@@ -3,15 +3,17 @@
 from nc_doc_mt.errors import UserError
 from nc_doc_mt.files import PathLike
 from nc_doc_mt.formats.lines import TextFile
+from nc_doc_mt.formats.table import read_table
 from nc_doc_mt.text.glossary import Glossary
 
 
 def load_glossary(path: PathLike, encoding: str | None = None) -> Glossary:
+    """Reads a glossary. Further columns, and lines that start with `# `, are notes."""
     pairs = []
-    for line in TextFile(path, encoding).lines():
-        cells = [cell.strip() for cell in line.text.split("\t") if cell.strip()]
-        if len(cells) >= 2:
-            pairs.append((cells[0], cells[1]))
-        elif cells and not cells[0].startswith("#"):
-            raise UserError(f"{line.place}: expected a source term, a tab and a target term")
+    for cells, place in read_table(TextFile(path, encoding))[0]:
+        if not any(cells) or cells[0].split(" ")[0] == "#":
+            continue
+        if len(cells) < 2 or not all(cells[:2]):
+            raise UserError(f"{place}: expected a source term, a tab and a target term")
+        pairs.append((cells[0], cells[1]))
     return Glossary(pairs)

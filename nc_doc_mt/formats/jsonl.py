@@ -14,7 +14,7 @@ from nc_doc_mt.formats.lines import Line, TextFile
 
 VERSION = 1
 _SCORES = ("proposal", "channel")
-_BUILT_IN = ("lm", *_SCORES, "length")
+BUILT_IN_SCORES = ("lm", *_SCORES, "length")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _FALSE_BREAK = re.compile(r"[\x85\u2028\u2029]")
@@ -47,7 +47,7 @@ def result_from_json(line: str, place: str = "result") -> DocumentResult:
         scores = _take(item, "scores", dict, place) or {}
         for name, value in scores.items():
             _number(value, f'"{name}"', place)
-        features = {name: value for name, value in scores.items() if name not in _BUILT_IN}
+        features = {name: value for name, value in scores.items() if name not in BUILT_IN_SCORES}
         candidate = Candidate(text, scores.get("proposal"), scores.get("channel"), features)
         sentences.append(SentenceResult(Sentence(source, extra=item), candidate, scores))
     return DocumentResult(id, score, tuple(sentences), fields)
@@ -196,7 +196,7 @@ def _candidate(item: Any, where: str) -> Candidate:
     )
     features = _take(fields, "features", dict, where) or {}
     for name, value in features.items():
-        if name in _BUILT_IN:
+        if name in BUILT_IN_SCORES:
             raise UserError(f'{where}: a feature cannot be called "{name}", as a score of ours is')
         features[name] = _number(value, f'the feature "{name}"', where)
     return Candidate(text, proposal, channel, features, fields)

@@ -1,12 +1,16 @@
 """Plain text: a sentence a line, and blank lines or `[doc]` lines between documents."""
 
 import itertools
+import logging
 import re
 from collections.abc import Iterator, Sequence
 
 from nc_doc_mt.documents import Sentence
 from nc_doc_mt.formats.corpus import Block, Format, Piece, ReadOptions, line_block
 from nc_doc_mt.formats.lines import Line, TextFile
+from nc_doc_mt.text.sentences import split_sentences
+
+logger = logging.getLogger(__name__)
 
 _MARKER = re.compile(r"^[^\S\n]*\[doc\][^\S\n]*$", re.IGNORECASE | re.MULTILINE)
 
@@ -24,10 +28,18 @@ def _is_marker(line: Line) -> bool:
     return bool(_MARKER.fullmatch(line.text))
 
 
+def _looks_like_prose(head: str) -> bool:
+    lines = [line for line in head.split("\n") if line.strip()][:50]
+    paragraphs = sum(len(split_sentences(line)) >= (2 if len(line) > 200 else 3) for line in lines)
+    return paragraphs > 0 and paragraphs >= len(lines) / 4
+
+
 def _read_text(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     if options.every_line:
         yield from (_block("", [line]) for line in file.scan())
         return
+    if options.format is None and _looks_like_prose(file.head):
+        logger.info("%s: lines hold several sentences; --prose would split them", file.name)
     numbers = itertools.count(1)
     for blank, lines in itertools.groupby(file.scan(), _is_blank):
         if blank:
@@ -53,5 +65,7 @@ def _read_marked(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
         yield "\n" * (len(lines) - 1 - filled[-1])
 
 
-TEXT = Format("text", _read_text, by_line=True)
-MARKED = Format("doc-markers", _read_marked, recognises=_MARKER.search, by_line=True)
+TEXT = Format("text", _read_text, by_line=True, restorable=True)
+MARKED = Format(
+    "doc-markers", _read_marked, recognises=_MARKER.search, by_line=True, restorable=True
+)

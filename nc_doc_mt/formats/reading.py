@@ -1,17 +1,24 @@
 """The entry points for reading documents: all at once, or one at a time."""
 
-from collections.abc import Iterator
+import logging
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
-from nc_doc_mt.documents import Document
+from nc_doc_mt.documents import Candidate, Document
 from nc_doc_mt.errors import UserError
 from nc_doc_mt.files import PathLike
 from nc_doc_mt.formats import limits
 from nc_doc_mt.formats.alignment import align
 from nc_doc_mt.formats.corpus import BadDocument, Block, Corpus, Format, Piece, ReadOptions
-from nc_doc_mt.formats.sides import candidates_of, load, load_side, open_pieces, references_of
+from nc_doc_mt.formats.sides import candidates_in, load, load_side, open_pieces, references_in
+
+logger = logging.getLogger(__name__)
 
 _DEFAULTS = ReadOptions()
+_Item = TypeVar("_Item")
+_Offer = list[tuple[Candidate, ...]]
 
 
 def read(path: PathLike, options: ReadOptions = _DEFAULTS) -> Corpus:
@@ -45,18 +52,54 @@ def stream_pieces(path: PathLike, options: ReadOptions) -> tuple[Format, Iterato
 
 
 def _assemble(path: PathLike, options: ReadOptions) -> Corpus:
-    corpus = load(path, options)
-    sentences = list(corpus.sentences)
+    corpus = _with_source(path, options)
+    offers = [[sentence.candidates for sentence in corpus.sentences]]
     for other in options.candidates:
-        rows = align(load_side(other, options), corpus)
-        sentences = [
-            replace(s, candidates=s.candidates + candidates_of(row, str(other)))
-            for s, row in zip(sentences, rows, strict=True)
-        ]
+        side = load_side(other, options)
+        offers.append(candidates_in(side, align(side, corpus)))
+    references = [[sentence.references for sentence in corpus.sentences]]
     for other in options.references:
-        rows = align(load_side(other, options), corpus)
-        sentences = [
-            replace(s, references=s.references + references_of(row))
-            for s, row in zip(sentences, rows, strict=True)
-        ]
-    return corpus.with_sentences(sentences)
+        side = load_side(other, options)
+        references.append(references_in(side, align(side, corpus)))
+    rows = zip(corpus.sentences, _joined(_comparable(offers)), _joined(references), strict=True)
+    return corpus.with_sentences(
+        replace(sentence, candidates=candidates, references=texts)
+        for sentence, candidates, texts in rows
+    )
+
+
+def _with_source(path: PathLike, options: ReadOptions) -> Corpus:
+    """With a source, the input gives the candidates, and the source the documents and layout."""
+    if options.source is None or os.fspath(options.source) == os.fspath(path):
+        return load(path, options)
+    prose = options.format == "prose"
+    corpus = load(options.source, replace(options, format="prose" if prose else None))
+    side = load_side(path, options, None if prose else options.format)
+    rows = align(side, corpus)
+    return corpus.with_sentences(
+        replace(
+            sentence,
+            candidates=candidates,
+            references=sentence.references or (row.references if row.candidates else ()),
+            pinned=sentence.pinned if row.pinned is None else row.pinned,
+            extra={**row.extra, **sentence.extra},
+        )
+        for sentence, row, candidates in zip(
+            corpus.sentences, rows, candidates_in(side, rows), strict=True
+        )
+    )
+
+
+def _comparable(offers: list[_Offer]) -> list[_Offer]:
+    """Drops a score that comes from several files, since two models' numbers must not compete."""
+    for name in ("proposal", "channel"):
+        scored = [any(getattr(c, name) is not None for row in o for c in row) for o in offers]
+        if sum(scored) > 1:
+            logger.info("the candidates' %s scores come from several files, and are redone", name)
+            change: dict[str, Any] = {name: None}
+            offers = [[tuple(replace(c, **change) for c in row) for row in o] for o in offers]
+    return offers
+
+
+def _joined(files: Sequence[Sequence[tuple[_Item, ...]]]) -> Iterator[tuple[_Item, ...]]:
+    return (sum(parts, ()) for parts in zip(*files, strict=True))

@@ -1,14 +1,21 @@
 """The formats, and the choice among them. A new format is a module and a line in `FORMATS`."""
 
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.formats import jsonl, plain
+from nc_doc_mt.formats import fairseq, jsonl, nbest, plain, prose, sgml, srt, tsv, wmt_xml
 from nc_doc_mt.formats.corpus import Format
 from nc_doc_mt.formats.lines import TextFile
 
 FORMATS = (
     jsonl.JSONL,
+    sgml.SGML,
+    wmt_xml.WMT_XML,
+    srt.SRT,
+    nbest.NBEST,
+    fairseq.FAIRSEQ,
     plain.MARKED,
+    tsv.TSV,
     plain.TEXT,
+    prose.PROSE,
 )
 NAMES = tuple(format.name for format in FORMATS)
 

@@ -1,24 +1,29 @@
 """Reading one file: as the documents to translate, or as a translation of another file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from nc_doc_mt.documents import Candidate, Sentence
+from nc_doc_mt.errors import UserError
 from nc_doc_mt.files import PathLike
 from nc_doc_mt.formats import docids, registry
 from nc_doc_mt.formats.corpus import Block, Corpus, Format, Piece, ReadOptions
 from nc_doc_mt.formats.lines import TextFile
+from nc_doc_mt.formats.restoring import restored
 
 
 def open_pieces(path: PathLike, options: ReadOptions) -> tuple[str, Format, Iterator[Piece]]:
     """Returns a file's name for messages, its format, and its pieces as they are read."""
     file = TextFile(path, options.encoding)
     format = registry.choose(file, options.format)
-    if options.docids is None:
-        return file.name, format, format.read(file, options)
-    pieces = format.read(file, replace(options, every_line=True))
-    ids = TextFile(options.docids, options.encoding)
-    return file.name, format, docids.regroup(pieces, file.name, ids)
+    if options.docids is not None:
+        options = replace(options, every_line=True)
+    pieces = format.read(file, options)
+    if options.restore and format.restorable and (format.decoded or not options.verbatim):
+        pieces = restored(pieces, file.name, options)
+    if options.docids is not None:
+        pieces = docids.regroup(pieces, file.name, TextFile(options.docids, options.encoding))
+    return file.name, format, pieces
 
 
 def load(path: PathLike, options: ReadOptions) -> Corpus:
@@ -34,19 +39,37 @@ def load(path: PathLike, options: ReadOptions) -> Corpus:
 
 def load_side(path: PathLike, options: ReadOptions, format: str | None = None) -> Corpus:
     """Reads a file whose sentences are to be aligned with another's."""
-    return load(path, replace(options, format=format, docids=None, every_line=True))
+    language = options.target_lang if format is None else options.source_lang
+    side = replace(options, format=format, docids=None, every_line=True, source_lang=language)
+    return load(path, side)
 
 
-def candidates_of(row: Sentence, system: str) -> tuple[Candidate, ...]:
-    """Returns what a file of system outputs offers for one sentence."""
-    return row.candidates or (Candidate(_own_text(row), extra={"system": system}),)
+def candidates_in(side: Corpus, rows: Sequence[Sentence]) -> list[tuple[Candidate, ...]]:
+    """Returns what a file of system outputs offers for each of its `rows`."""
+    if any(_result(row) is not None for row in rows):
+        texts = [_result(row) or "" for row in rows]
+    elif side.format.decoded or any(row.candidates for row in rows):
+        return [row.candidates for row in rows]
+    elif side.format.labelled and rows:
+        raise UserError(f"{side.name} holds no system's output")
+    else:
+        # In a table with no header, the last column is the translation.
+        texts = [(row.source, *row.references)[-1] for row in rows]
+    return [(Candidate(text, extra={"system": side.name}),) for text in texts]
 
 
-def references_of(row: Sentence) -> tuple[str, ...]:
-    """Returns what a file of references offers for one sentence."""
-    return row.references or (_own_text(row),)
+def references_in(side: Corpus, rows: Sequence[Sentence]) -> list[tuple[str, ...]]:
+    """Returns what a file of references offers for each of its `rows`."""
+    if any(row.references for row in rows):
+        for row in rows:
+            if row.source and not row.references:
+                raise UserError(f"{row.place}: this sentence has no reference, though others do")
+        return [row.references or ("",) for row in rows]
+    if rows and (side.format.labelled or any(len(row.candidates) > 1 for row in rows)):
+        raise UserError(f"{side.name} holds no references")
+    return [(offered[0].text if offered else "",) for offered in candidates_in(side, rows)]
 
 
-def _own_text(row: Sentence) -> str:
+def _result(row: Sentence) -> str | None:
     translation = row.extra.get("translation")
-    return translation.strip() if isinstance(translation, str) else row.source
+    return translation.strip() if isinstance(translation, str) else None
