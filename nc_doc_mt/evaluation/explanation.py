@@ -1,0 +1,105 @@
+"""Why each sentence's translation was chosen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from nc_doc_mt.documents import DocumentResult
+from nc_doc_mt.search.beam import PROPOSAL_ONLY, search
+from nc_doc_mt.search.candidates import eligible
+from nc_doc_mt.search.decoder import Decoder, pool_of
+from nc_doc_mt.search.objective import Weights, own_scores
+
+RUNNERS_UP = 4
+
+
+@dataclass(frozen=True)
+class Option:
+    """A candidate, with each weighted score after the sentences that were chosen before it."""
+
+    text: str
+    parts: Mapping[str, float]
+
+    @property
+    def total(self) -> float:
+        return sum(self.parts.values())
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`proposed` is the proposal's own choice, and `alone` the choice without any context."""
+
+    number: int
+    source: str
+    pinned: bool
+    candidates: int
+    chosen: Option
+    proposed: Option
+    alone: Option
+    runners_up: tuple[Option, ...]
+
+    @property
+    def changed(self) -> bool:
+        return self.chosen.text != self.proposed.text
+
+    @property
+    def by_context(self) -> bool:
+        return self.chosen.text != self.alone.text
+
+    @property
+    def outscored(self) -> bool:
+        """Whether a runner-up scores higher here, and lost on the sentences that follow."""
+        return any(other.total > self.chosen.total + 1e-3 for other in self.runners_up)
+
+    @property
+    def rival(self) -> Option | None:
+        """The candidate that the choice is best explained against."""
+        if self.changed:
+            return self.proposed
+        return self.alone if self.by_context else next(iter(self.runners_up), None)
+
+    @property
+    def margins(self) -> dict[str, float]:
+        """How much each score favours the choice over its rival."""
+        rival = self.rival
+        return {n: part - rival.parts[n] for n, part in self.chosen.parts.items()} if rival else {}
+
+
+def weights_in_use(weights: Weights, mode: str) -> dict[str, float]:
+    used = (PROPOSAL_ONLY if mode == "proposal" else weights).as_dict()
+    return {name: weight for name, weight in used.items() if weight}
+
+
+def explain(result: DocumentResult, decoder: Decoder, weights: Weights) -> list[Decision]:
+    """Returns a decision for each sentence that is not empty."""
+    pool, used = pool_of(result), weights_in_use(weights, decoder.mode)
+    decoder = decoder if "lm" in used else replace(decoder, lm=None)
+    proposed = search(pool, None, weights, mode="proposal").translations
+    alone = result.translations
+    if decoder.lm and (decoder.mode == "doc" or decoder.context):
+        alone = search(
+            pool, decoder.lm, weights, mode="sent", shortcut=decoder.shortcut
+        ).translations
+    decisions = []
+    for index, lm_scores in enumerate(decoder.lm_scores(result)):
+        sentence, text = pool.sentences[index], result.sentences[index].translation
+        if not (sentence.source.strip() or text):
+            continue
+        options = {}
+        for candidate, lm_score in zip(eligible(pool, index), lm_scores, strict=True):
+            scores = {"lm": float(lm_score), **own_scores(candidate)}
+            parts = {name: weight * scores.get(name, 0.0) for name, weight in used.items()}
+            options[candidate.text] = Option(candidate.text, parts)
+        others = sorted((o for o in options.values() if o.text != text), key=lambda o: -o.total)
+        decisions.append(
+            Decision(
+                number=index + 1,
+                source=sentence.source,
+                pinned=sentence.pinned is not None,
+                candidates=len(options),
+                chosen=options[text],
+                proposed=options[proposed[index]],
+                alone=options[alone[index]],
+                runners_up=tuple(others[:RUNNERS_UP]),
+            )
+        )
+    return decisions
