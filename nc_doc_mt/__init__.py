@@ -3,8 +3,30 @@
 The names in `__all__` are the public Python API; everything else in the package is private.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from nc_doc_mt.documents import Candidate, Document, DocumentResult, Sentence, SentenceResult
 from nc_doc_mt.errors import UserError
 
-__all__ = ["Candidate", "Document", "DocumentResult", "Sentence", "SentenceResult", "UserError"]
+if TYPE_CHECKING:
+    from nc_doc_mt.translator import Translator
+
+__all__ = [
+    "Candidate",
+    "Document",
+    "DocumentResult",
+    "Sentence",
+    "SentenceResult",
+    "Translator",
+    "UserError",
+]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    """Imports JAX only for those who ask for a `Translator`."""
+    if name != "Translator":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from nc_doc_mt.translator import Translator
+
+    return Translator

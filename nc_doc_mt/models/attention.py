@@ -28,6 +28,11 @@ class KeyValues:
         shape = (config.num_layers, batch, config.kv_heads, length, config.head_dim)
         return cls(jnp.zeros(shape, config.dtype), jnp.zeros(shape, config.dtype))
 
+    def at_slots(self, slots: Int[Array, "batch count"]) -> "KeyValues":
+        """For each row of a stack's keys and values, those at the given places."""
+        index = slots[None, :, None, :, None]
+        return jax.tree.map(lambda x: jnp.take_along_axis(x, index, axis=3, mode="clip"), self)
+
 
 @struct.dataclass
 class View:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from nc_doc_mt.documents import Candidate, DocumentResult, Pool, SentenceResult
+from nc_doc_mt.errors import UserError
 from nc_doc_mt.protocols import PrefixScorer
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.objective import Weights, own_scores, weigh
@@ -69,10 +70,15 @@ def search(
         lm_scores = np.zeros((len(states), len(candidates)))
         if reader:
             texts = [candidate.text for candidate in candidates]
-            lm_scores = _lm_scores(reader, states, texts, own, weights.lm, shortcut)
+            try:
+                lm_scores = _lm_scores(reader, states, texts, own, weights.lm, shortcut)
+            except UserError as error:
+                raise UserError(f"{pool.locate(index)}: {error}") from error
         table = totals[:, None] + own + weights.lm * lm_scores
         order = np.argsort(-table, axis=None, kind="stable")  # the unscored are NaN, and sort last
         order = order[: min(beam if in_context else 1, np.count_nonzero(~np.isnan(table)))]
+        if not len(order):
+            raise UserError(f"{pool.locate(index)}: no candidate has a score that is a number")
         parents, chosen = np.unravel_index(order, table.shape)
         totals = table[parents, chosen]
         history.append(

@@ -1,0 +1,71 @@
+"""Models in Hugging Face's format. An architecture is one file and a line of `_ARCHITECTURES`."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+import flax.linen as nn
+import jax
+import safetensors
+
+from nc_doc_mt.checkpoints.huggingface import gpt2, llama, marian, t5
+from nc_doc_mt.checkpoints.huggingface.repository import WAYS_FORWARD, Repository
+from nc_doc_mt.checkpoints.huggingface.tensors import Tensors
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.models.parameters import abstract_parameters
+
+_ARCHITECTURES = {"t5": t5, "mt5": t5, "marian": marian, "gpt2": gpt2, "llama": llama}
+
+
+def recognizes(name: str) -> bool:
+    """Whatever no other loader takes may be a name on the hub."""
+    return True
+
+
+def load(name: str, source_lang: str | None = None, target_lang: str | None = None) -> LoadedModel:
+    repository = Repository(name)
+    try:
+        settings = json.loads(repository.require("config.json").read_bytes())
+        architecture = _ARCHITECTURES.get(settings.get("model_type"))
+        if architecture is None:
+            raise UserError(
+                f"{name}: models of type {settings.get('model_type')!r} are not supported, only "
+                f"{', '.join(_ARCHITECTURES)}; {WAYS_FORWARD}"
+            )
+        module, params = architecture.convert(settings, Tensors(repository.weight_files()))
+        inputs, outputs, prompt = architecture.text(repository, settings, source_lang, target_lang)
+    except UserError:
+        raise
+    except KeyError as error:
+        raise UserError(f"{name}: the model's files lack {error}") from error
+    except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
+        raise UserError(f"{name}: cannot read the model: {first_line(error)}") from error
+    _check_shapes(name, module, params)
+    return LoadedModel(name, module, params, inputs, outputs, prompt)
+
+
+def fingerprint(name: str) -> str:
+    digest = hashlib.sha256()
+    for path in Repository(name).model_files():
+        # The hub's cache names a large file by its SHA-256, which saves reading it.
+        content = path.resolve().name
+        if not re.fullmatch("[0-9a-f]{64}", content):
+            with path.open("rb") as file:
+                content = hashlib.file_digest(file, "sha256").hexdigest()
+        digest.update(content.encode())
+    return digest.hexdigest()
+
+
+def _check_shapes(name: str, module: Any, params: Any) -> None:
+    def shapes(tree: Any) -> dict[str, tuple[int, ...]]:
+        return {jax.tree_util.keystr(path): x.shape for path, x in jax.tree.leaves_with_path(tree)}
+
+    expected, found = shapes(nn.unbox(abstract_parameters(module))), shapes(params)
+    for path in expected | found:
+        if expected.get(path) != found.get(path):
+            raise UserError(
+                f"{name}: the weights do not fit config.json: {path} has the shape "
+                f"{found.get(path)}, not {expected.get(path)}"
+            )

@@ -1,0 +1,105 @@
+"""Marian, the architecture of the OPUS-MT models."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from nc_doc_mt.checkpoints.huggingface.repository import Repository
+from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.text.languages import language
+from nc_doc_mt.text.sentencepiece_tokenizer import LANGUAGE_TOKEN, SentencePieceTokenizer
+from nc_doc_mt.text.tokenizer import Tokenizer
+
+
+def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecoder, Any]:
+    for size in ("attention_heads", "ffn_dim"):
+        if settings[f"encoder_{size}"] != settings[f"decoder_{size}"]:
+            raise ValueError(f"an encoder and a decoder that differ in {size} are not supported")
+    embedder = tensors.embeddings("shared.weight", "decoder.embed_tokens.weight")
+    if "final_logits_bias" in tensors:
+        embedder["bias"] = tensors.first("final_logits_bias")[0]
+    params: dict[str, Any] = {"embedder": embedder}
+    shared = settings.get("share_encoder_decoder_embeddings", True)
+    if not shared:
+        params["source_embedder"] = {"embedding": tensors.first("encoder.embed_tokens.weight")}
+    config = TransformerConfig(
+        vocab_size=len(embedder["embedding"]),
+        source_vocab_size=None if shared else len(params["source_embedder"]["embedding"]),
+        emb_dim=settings["d_model"],
+        mlp_dim=settings["decoder_ffn_dim"],
+        num_heads=settings["decoder_attention_heads"],
+        head_dim=settings["d_model"] // settings["decoder_attention_heads"],
+        num_layers=settings["decoder_layers"],
+        num_encoder_layers=settings["encoder_layers"],
+        activation=activation(settings.get("activation_function", "gelu")),
+        post_norm=True,
+        scale_embeddings=settings.get("scale_embedding", False),
+        tie_embeddings="output" not in embedder,
+        logit_bias="bias" in embedder,
+        max_positions=settings.get("max_position_embeddings", 1024),
+    )
+    decoder, cross = (
+        _layers(tensors, "decoder", config.num_layers),
+        "decoder.layers.{}.encoder_attn",
+    )
+    attention = _attention(tensors, cross, config.num_layers)
+    params["source_keys"] = {"layers": {name: attention.pop(name) for name in ("key", "value")}}
+    decoder["source_attention"] = attention
+    decoder["source_norm"] = tensors.norm(f"{cross}_layer_norm", config.num_layers)
+    params["decoder"] = {"layers": decoder}
+    params["encoder"] = {"layers": _layers(tensors, "encoder", config.num_encoder_layers)}
+    return EncoderDecoder(config), params
+
+
+def _attention(tensors: Tensors, pattern: str, layers: int) -> dict[str, Any]:
+    names = {"query": "q", "key": "k", "value": "v", "out": "out"}
+    return {ours: tensors.linear(f"{pattern}.{name}_proj", layers) for ours, name in names.items()}
+
+
+def _layers(tensors: Tensors, side: str, layers: int) -> dict[str, Any]:
+    layer = f"{side}.layers.{{}}"
+    return {
+        "self_attention": _attention(tensors, f"{layer}.self_attn", layers),
+        "self_norm": tensors.norm(f"{layer}.self_attn_layer_norm", layers),
+        "mlp": {
+            "wi": tensors.linear(f"{layer}.fc1", layers),
+            "wo": tensors.linear(f"{layer}.fc2", layers),
+        },
+        "mlp_norm": tensors.norm(f"{layer}.final_layer_norm", layers),
+    }
+
+
+def text(
+    repository: Repository, settings: Mapping[str, Any], source: str | None, target: str | None
+) -> tuple[Tokenizer, Tokenizer, str]:
+    source_ids = target_ids = json.loads(repository.require("vocab.json").read_bytes())
+    if not settings.get("share_encoder_decoder_embeddings", True):
+        path = repository.find("target_vocab.json")
+        target_ids = json.loads(path.read_bytes()) if path else source_ids
+    start = settings["decoder_start_token_id"]
+    reader, writer = (
+        SentencePieceTokenizer(repository.require(file).read_bytes(), start, (ids["</s>"],), ids)
+        for file, ids in (("source.spm", source_ids), ("target.spm", target_ids))
+    )
+    offered = [piece[2:-2] for piece in source_ids if LANGUAGE_TOKEN.fullmatch(piece)]
+    if not offered:
+        return reader, writer, ""
+    wanted = [code for code in _codes(target) if code in offered] if target else []
+    if not wanted:
+        raise UserError(
+            f"{repository.name} writes several languages ({', '.join(sorted(offered)[:20])}): "
+            "name the one that is meant with --source-lang and --target-lang"
+        )
+    return reader, writer, f">>{wanted[0]}<< "
+
+
+def _codes(tag: str) -> list[str]:
+    """The names under which an OPUS-MT model may know a language, the most exact first."""
+    found = language(tag)
+    if found.code == "zh":
+        script = "cmn_Hant" if found.variant in ("hant", "tw", "hk") else "cmn_Hans"
+        return [script, "cmn", "zho", "zh"]
+    return [tag.replace("-", "_"), found.three_letters, found.code]

@@ -1,0 +1,111 @@
+"""T5 1.0 and 1.1, Flan-T5 and mT5."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from nc_doc_mt.checkpoints.huggingface import vocabulary
+from nc_doc_mt.checkpoints.huggingface.repository import Repository
+from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
+from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.text.languages import language
+from nc_doc_mt.text.sentencepiece_tokenizer import SentencePieceTokenizer
+from nc_doc_mt.text.tokenizer import Tokenizer
+
+logger = logging.getLogger(__name__)
+
+
+def t5_config(**sizes: Any) -> TransformerConfig:
+    """What all T5 models have in common, with the given sizes."""
+    return TransformerConfig(
+        norm="rms",
+        use_bias=False,
+        scale_attention=False,
+        scale_embeddings=False,
+        position="t5",
+        max_positions=512,
+        **{"norm_epsilon": 1e-6, **sizes},
+    )
+
+
+def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecoder, Any]:
+    embedder = tensors.embeddings("shared.weight", "encoder.embed_tokens.weight")
+    tied = "output" not in embedder
+    usual = "gated-gelu" if settings["model_type"] == "mt5" else "relu"
+    mlp = settings.get("feed_forward_proj", usual)
+    scaled = settings.get("scale_decoder_outputs", tied and settings["model_type"] == "t5")
+    config = t5_config(
+        vocab_size=len(embedder["embedding"]),
+        emb_dim=settings["d_model"],
+        mlp_dim=settings["d_ff"],
+        num_heads=settings["num_heads"],
+        head_dim=settings["d_kv"],
+        num_encoder_layers=settings["num_layers"],
+        num_layers=settings.get("num_decoder_layers") or settings["num_layers"],
+        activation="gelu_tanh" if mlp == "gated-gelu" else activation(mlp.removeprefix("gated-")),
+        gated_mlp=mlp.startswith("gated-"),
+        norm_epsilon=settings.get("layer_norm_epsilon", 1e-6),
+        tie_embeddings=tied,
+        logit_scale=settings["d_model"] ** -0.5 if scaled else 1.0,
+        relative_buckets=settings.get("relative_attention_num_buckets", 32),
+        relative_max_distance=settings.get("relative_attention_max_distance", 128),
+    )
+    decoder = _stack(tensors, "decoder", config.num_layers, config.gated_mlp)
+    cross = "decoder.block.{}.layer.1"
+    attention = _attention(tensors, f"{cross}.EncDecAttention", config.num_layers)
+    source_keys = {name: attention.pop(name) for name in ("key", "value")}
+    decoder["layers"]["source_attention"] = attention
+    decoder["layers"]["source_norm"] = tensors.norm(f"{cross}.layer_norm", config.num_layers)
+    return EncoderDecoder(config), {
+        "embedder": embedder,
+        "encoder": _stack(tensors, "encoder", config.num_encoder_layers, config.gated_mlp),
+        "decoder": decoder,
+        "source_keys": {"layers": source_keys},
+    }
+
+
+def _attention(tensors: Tensors, pattern: str, layers: int) -> dict[str, Any]:
+    names = ("query", "key", "value", "out")
+    return {name: tensors.linear(f"{pattern}.{name[0]}", layers) for name in names}
+
+
+def _stack(tensors: Tensors, side: str, layers: int, gated: bool) -> dict[str, Any]:
+    own = f"{side}.block.{{}}.layer.0"
+    mlp = f"{side}.block.{{}}.layer.{1 if side == 'encoder' else 2}"
+    inner = {"wi": "wi_0", "wi_linear": "wi_1"} if gated else {"wi": "wi"}
+    bias = tensors.first(f"{own.format(0)}.SelfAttention.relative_attention_bias.weight")
+    return {
+        "position_bias": {"embedding": bias},
+        "final_norm": tensors.final_norm(f"{side}.final_layer_norm"),
+        "layers": {
+            "self_norm": tensors.norm(f"{own}.layer_norm", layers),
+            "self_attention": _attention(tensors, f"{own}.SelfAttention", layers),
+            "mlp_norm": tensors.norm(f"{mlp}.layer_norm", layers),
+            "mlp": {
+                ours: tensors.linear(f"{mlp}.DenseReluDense.{theirs}", layers)
+                for ours, theirs in {**inner, "wo": "wo"}.items()
+            },
+        },
+    }
+
+
+def text(
+    repository: Repository, settings: Mapping[str, Any], source: str | None, target: str | None
+) -> tuple[Tokenizer, Tokenizer, str]:
+    start, ends = settings.get("decoder_start_token_id") or 0, (settings.get("eos_token_id", 1),)
+    path = repository.require("tokenizer.json", "spiece.model")
+    tokenizer: Tokenizer
+    if path.suffix == ".json":
+        backend = vocabulary.parse(repository, path.read_text("utf-8"))
+        tokenizer = vocabulary.wrap(backend, start, ends)
+    else:
+        tokenizer = SentencePieceTokenizer(path.read_bytes(), start, ends)
+    if source and target:
+        prompt = f"translate {language(source).name} to {language(target).name}: "
+        return tokenizer, tokenizer, prompt
+    logger.warning(
+        "%s reads no prompt; if it needs one, as T5 and Flan-T5 do, give --source-lang",
+        repository.name,
+    )
+    return tokenizer, tokenizer, ""

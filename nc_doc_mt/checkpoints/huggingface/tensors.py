@@ -1,0 +1,100 @@
+"""A checkpoint's tensors by name, and their rearrangement into our stacked layers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+
+from nc_doc_mt.checkpoints.huggingface.pytorch_file import read_pytorch_file
+from nc_doc_mt.errors import UserError
+
+_ACTIVATIONS = {
+    **{"relu": "relu", "gelu": "gelu", "silu": "silu", "swish": "silu"},
+    **dict.fromkeys(("gelu_new", "gelu_fast", "gelu_pytorch_tanh"), "gelu_tanh"),
+}
+
+
+def activation(name: str) -> str:
+    """Our name for an activation of transformers."""
+    if name not in _ACTIVATIONS:
+        raise ValueError(f"the activation {name!r} is not supported")
+    return _ACTIVATIONS[name]
+
+
+def _aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """An empty float32 array on a 64-byte boundary, which JAX takes on a CPU with no copy."""
+    size = int(np.prod(shape))
+    spare = np.empty(size + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + size].reshape(shape)
+
+
+class Tensors:
+    """Names are given without the "model." or "transformer." that some checkpoints put first."""
+
+    def __init__(self, files: Sequence[Path]) -> None:
+        self._sources: dict[str, Any] = {}
+        for file in files:
+            try:
+                if file.suffix == ".safetensors":
+                    opened = safetensors.safe_open(file, "numpy")
+                    found = {name: (opened.get_tensor, name) for name in opened.offset_keys()}
+                else:
+                    arrays = read_pytorch_file(file)
+                    found = {name: (arrays.get, name) for name in arrays}
+            except safetensors.SafetensorError as error:
+                raise UserError(f"{file}: the weights are damaged: {error}") from error
+            for name, source in found.items():
+                self._sources[name.removeprefix("model.").removeprefix("transformer.")] = source
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._sources
+
+    def _read(self, name: str) -> np.ndarray:
+        read, stored_name = self._sources[name]
+        return read(stored_name)
+
+    def first(self, *names: str) -> np.ndarray:
+        """The first of these tensors that is stored; tied ones are often stored only once."""
+        return self.stack("{}", [next((name for name in names if name in self), names[0])])[0]
+
+    def stack(self, pattern: str, layers: Sequence[object], transpose: bool = False) -> np.ndarray:
+        """The tensors that `pattern` names for each layer, along a new first axis."""
+        stacked = None
+        for index, layer in enumerate(layers):
+            tensor = self._read(pattern.format(layer))
+            tensor = tensor.T if transpose else tensor
+            if stacked is None:
+                stacked = _aligned((len(layers), *tensor.shape))
+            # In strips, because a transposing copy of a whole matrix keeps missing the cache.
+            strip = 64 if transpose else tensor.shape[-1]
+            for start in range(0, tensor.shape[-1], strip):
+                stacked[index, ..., start : start + strip] = tensor[..., start : start + strip]
+        if stacked is None:
+            raise ValueError("it has no layers")
+        return stacked
+
+    def linear(self, pattern: str, layers: int, transpose: bool = True) -> dict[str, np.ndarray]:
+        """PyTorch stores a linear layer as [out, in]; GPT-2's are [in, out] already, as ours."""
+        kernel = self.stack(f"{pattern}.weight", range(layers), transpose)
+        return {"kernel": kernel, **self._bias(pattern, layers)}
+
+    def norm(self, pattern: str, layers: int) -> dict[str, np.ndarray]:
+        scale = self.stack(f"{pattern}.weight", range(layers))
+        return {"scale": scale, **self._bias(pattern, layers)}
+
+    def final_norm(self, name: str) -> dict[str, np.ndarray]:
+        return {key: value[0] for key, value in self.norm(name, 1).items()}
+
+    def _bias(self, pattern: str, layers: int) -> dict[str, np.ndarray]:
+        has_bias = f"{pattern}.bias".format(0) in self
+        return {"bias": self.stack(f"{pattern}.bias", range(layers))} if has_bias else {}
+
+    def embeddings(self, *names: str) -> dict[str, np.ndarray]:
+        """The embedding, and the output layer where its tensor differs, whatever a config says."""
+        embedding = self.first(*names, "lm_head.weight")
+        output = self.first("lm_head.weight") if "lm_head.weight" in self else embedding
+        tied = output is embedding or np.array_equal(embedding, output)
+        return {"embedding": embedding} if tied else {"embedding": embedding, "output": output}

@@ -1,0 +1,67 @@
+"""Hugging Face's `tokenizer.json`, as a tokenizer of ours."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import tokenizers
+
+from nc_doc_mt.checkpoints.huggingface.repository import Repository
+from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
+
+
+def wrap(backend: tokenizers.Tokenizer, start: int, ends: tuple[int, ...]) -> TrainedTokenizer:
+    backend.no_truncation()
+    backend.no_padding()
+    special = {i for i, token in backend.get_added_tokens_decoder().items() if token.special}
+    return TrainedTokenizer(
+        backend,
+        start_id=start,
+        end_ids=ends,
+        unknown_id=backend.token_to_id("<unk>"),
+        reserved_ids=frozenset(special - set(ends)),
+    )
+
+
+def parse(repository: Repository, description: str) -> tokenizers.Tokenizer:
+    try:
+        return tokenizers.Tokenizer.from_str(description)
+    except Exception as error:  # the tokenizers library raises nothing narrower
+        raise UserError(f"{repository.name}: tokenizer.json: {first_line(error)}") from error
+
+
+def language_model_text(
+    repository: Repository, settings: Mapping[str, Any], *languages: str | None
+) -> tuple[TrainedTokenizer, TrainedTokenizer, str]:
+    """A pretrained LM reads BOS (else EOS), then sentences with no leading space, ending in \\n."""
+    path = repository.require("tokenizer.json", "merges.txt")
+    if path.name == "merges.txt":
+        vocabulary = str(repository.require("vocab.json"))
+        description = tokenizers.ByteLevelBPETokenizer(vocabulary, str(path)).to_str()
+    else:
+        description = path.read_text("utf-8")
+    parts = json.loads(description)
+    for part in ("normalizer", "pre_tokenizer"):
+        parts[part] = _without_leading_space(parts.get(part))
+    backend = parse(repository, json.dumps(parts))
+    start = settings.get("bos_token_id")
+    start = settings["eos_token_id"] if start is None else start
+    newline = tuple(backend.encode("\n", add_special_tokens=False).ids)
+    if not newline:
+        raise UserError(f"{repository.name}: the vocabulary has no line break to end sentences")
+    tokenizer = wrap(backend, start[0] if isinstance(start, list) else start, newline)
+    return tokenizer, tokenizer, ""
+
+
+def _without_leading_space(step: Any) -> Any:
+    if isinstance(step, list):
+        return [_without_leading_space(item) for item in step if item.get("type") != "Prepend"]
+    if not isinstance(step, dict):
+        return step
+    if step.get("type") == "Metaspace":
+        kept = {key: value for key, value in step.items() if key != "add_prefix_space"}
+        return {**kept, "prepend_scheme": "never"}
+    if step.get("type") == "ByteLevel":
+        return {**step, "add_prefix_space": False}
+    return {key: _without_leading_space(value) for key, value in step.items()}

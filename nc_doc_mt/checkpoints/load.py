@@ -1,0 +1,38 @@
+"""The one way to load a model."""
+
+import dataclasses
+import importlib
+import os
+from types import ModuleType
+
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.files import PathLike
+
+# The first of these modules whose `recognizes(name)` is true takes the name. Each also has
+# `load(name, source_lang, target_lang)`, and `fingerprint(name)`, a hash of the model's content.
+_LOADERS = ("folder", "t5x", "huggingface")
+
+
+def load_model(
+    name: PathLike, source_lang: str | None = None, target_lang: str | None = None
+) -> LoadedModel:
+    """Loads a folder made by `train`, a t5x checkpoint, or a Hugging Face name or folder.
+
+    The languages are those of the model's own input and output. They choose the prompt of a
+    model that translates between several.
+    """
+    import jax
+
+    name = os.fspath(name)
+    model: LoadedModel = _loader(name).load(name, source_lang, target_lang)
+    return dataclasses.replace(model, params=jax.device_put(model.params))
+
+
+def model_fingerprint(name: PathLike) -> str:
+    """A hash that changes when the model does, and not when it is moved."""
+    return _loader(os.fspath(name)).fingerprint(os.fspath(name))
+
+
+def _loader(name: str) -> ModuleType:
+    modules = (importlib.import_module(f"nc_doc_mt.checkpoints.{kind}") for kind in _LOADERS)
+    return next(module for module in modules if module.recognizes(name))

@@ -1,0 +1,61 @@
+"""What `translate` and `rerank` have in common."""
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from nc_doc_mt import formats
+from nc_doc_mt.cli import inputs, model_options
+from nc_doc_mt.documents import DocumentResult
+from nc_doc_mt.progress import progress_bar
+
+if TYPE_CHECKING:
+    from nc_doc_mt.translator import Translator
+
+
+def add_arguments(parser: argparse.ArgumentParser, *, pool: bool) -> None:
+    inputs.add_input_options(parser, pool=pool)
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="*.jsonl adds scores; any other name keeps the input's format (default: stdout)",
+    )
+    parser.add_argument("--report", metavar="FILE.html", help="a page on what was chosen, and why")
+    model_options.add_model_options(parser)
+
+
+def run(args: argparse.Namespace, *, propose: bool) -> None:
+    inputs.check_output(args, args.output, args.report)
+    corpus = inputs.read_input(args)
+    context = model_options.read_context(args)
+    translator = model_options.build_translator(args)
+    model_options.check_feature_weights(translator.settings, corpus.documents)
+    decode = translator.translate_all if propose else translator.rerank_all
+    results = list(decode(corpus.documents, context))
+    formats.write_results(corpus, results, args.output)
+    if args.report:
+        _write_report(args.report, corpus.name, translator, context, results)
+
+
+def _write_report(
+    path: str,
+    title: str,
+    translator: "Translator",
+    context: Sequence[str],
+    results: Sequence[DocumentResult],
+) -> None:
+    from nc_doc_mt.evaluation.report import Report
+
+    settings = translator.settings
+    report = Report(
+        translator.language_model if translator.uses_language_model and results else None,
+        settings.weights,
+        mode=settings.mode,
+        context=context,
+        shortcut=settings.shortcut,
+        title=title,
+    )
+    for result in progress_bar(results, label="explaining", unit="documents"):
+        report.add(result)
+    report.write(path)

@@ -1,0 +1,89 @@
+"""The options that name the models and set up the search."""
+
+import argparse
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from nc_doc_mt import formats
+from nc_doc_mt.cli.gin_options import add_gin_options
+from nc_doc_mt.cli.inputs import glossary_annotator
+from nc_doc_mt.documents import Document
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.search.beam import MODES
+from nc_doc_mt.text import glossary
+
+if TYPE_CHECKING:
+    from nc_doc_mt.settings import Settings
+    from nc_doc_mt.translator import Translator
+
+_GLOSSARY_WEIGHT = 20.0  # outweighs the models' usual preference for one term over another
+_SETTINGS = (
+    *("proposal", "channel", "lm", "source_lang", "target_lang"),
+    *("k", "sample", "seed", "beam", "weights", "mode", "search"),
+)
+
+logger = logging.getLogger(__name__)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "models",
+        "MODEL is a folder made by train, a Hugging Face name or folder, or a t5x checkpoint",
+    )
+    add = group.add_argument
+    add("--preset", metavar="NAME", help="de-en, de-en-small, fr-en, zh-en, or a gin file")
+    add("--proposal", metavar="MODEL", action="append", help="offers candidates; may repeat")
+    add("--channel", metavar="MODEL", help="translates back into the source language")
+    add("--lm", metavar="MODEL", help="a language model of target-language documents")
+    add("--source-lang", metavar="CODE", help="an ISO code; picks OPUS-MT for models not named")
+    add("--target-lang", metavar="CODE", help="an ISO code (default: en)")
+    add = parser.add_argument_group("search").add_argument
+    add("-k", type=int, metavar="N", help="candidates per sentence (default: 16)")
+    add("--sample", action="store_const", const=True, help="sample candidates; no beam search")
+    add("--seed", type=int, metavar="N", help="for random choices (default: 0)")
+    add("-b", dest="beam", type=int, metavar="N", help="document beam (default: 5)")
+    add("--weights", metavar="W", help="as lm=1,proposal=1,channel=2,length=1, or tune's file")
+    add("--mode", choices=MODES, help="rerank in context (default), alone, or not at all")
+    add("--search", choices=("exact", "fast"), help="fast scores fewer candidates")
+    add("--context", metavar="FILE", help="target-language text to read before each document")
+    add_gin_options(parser)
+
+
+def read_settings(args: argparse.Namespace) -> "Settings":
+    """The preset, overridden by gin files and bindings, overridden by the other options."""
+    from nc_doc_mt.settings import configured
+
+    settings = configured(args.preset, args.gin_file, args.gin_bindings, args.gin_search_paths)
+    settings = settings.updated({name: getattr(args, name) for name in _SETTINGS})
+    if getattr(args, "glossary", None) and glossary.FEATURE not in settings.weights.features:
+        return settings.updated({"weights": {glossary.FEATURE: _GLOSSARY_WEIGHT}})
+    return settings
+
+
+def build_translator(args: argparse.Namespace) -> "Translator":
+    settings, annotate = read_settings(args), glossary_annotator(args)
+
+    from nc_doc_mt.translator import Translator
+
+    return Translator(settings, annotate=annotate)
+
+
+def read_context(args: argparse.Namespace) -> tuple[str, ...]:
+    """The sentences of --context. A line that holds a paragraph is split."""
+    if args.context is None:
+        return ()
+    from nc_doc_mt.text.sentences import split_sentences
+
+    lines = formats.read_lines(args.context, getattr(args, "encoding", None))
+    return tuple(sentence for line in lines for sentence in split_sentences(line))
+
+
+def check_feature_weights(settings: "Settings", documents: Sequence[Document]) -> None:
+    """Refuses a weight that names no score: most likely it is misspelt."""
+    sentences = [sentence for document in documents for sentence in document.sentences]
+    known = {name for s in sentences for candidate in s.candidates for name in candidate.features}
+    for name, weight in settings.weights.features.items():
+        if sentences and weight and name not in known | {glossary.FEATURE}:
+            names = ", ".join(["lm", "proposal", "channel", "length", *sorted(known)])
+            raise UserError(f"--weights names {name!r}, but the scores are {names}")

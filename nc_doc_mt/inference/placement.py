@@ -1,0 +1,59 @@
+"""Where inference runs: this host's devices, and the cache of compiled programs."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+from jax.experimental.compilation_cache import compilation_cache
+from jax.sharding import NamedSharding, PartitionSpec
+
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.models.causal_lm import CausalLM
+from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.models.parameters import abstract_parameters
+from nc_doc_mt.models.partitioning import axis_rules, make_mesh, shardings
+
+
+def keep_compiled_programs() -> None:
+    """Turns on JAX's persistent cache, in the user's cache folder unless JAX was given another."""
+    if jax.config.jax_compilation_cache_dir is None:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        compilation_cache.set_cache_dir(os.fspath(home / "nc-doc-mt" / "programs"))
+        compilation_cache.reset_cache()  # JAX may already have decided that there is none
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+
+
+class Placement:
+    """A data x model mesh of this host's devices. Inputs go on the first axis, weights the other.
+
+    Hosts do not cooperate in inference: each takes documents of its own.
+    """
+
+    def __init__(self, model_parallelism: int = 1, devices: Sequence[Any] | None = None) -> None:
+        keep_compiled_programs()
+        self.mesh = make_mesh(model_parallelism, devices or jax.local_devices())
+        self.data_size: int = self.mesh.shape["data"]
+
+    def parameters(self, model: LoadedModel) -> Any:
+        if self.mesh.size == 1 or not isinstance(model.module, EncoderDecoder | CausalLM):
+            return self.split(model.params, axis=None)
+        layout = shardings(abstract_parameters(model.module), self.mesh, axis_rules())
+        return jax.device_put(model.params, layout)
+
+    def split(self, arrays: Any, axis: int | None = 0) -> Any:
+        """Spreads `axis` of each array over the data axis where it divides, and copies it if not."""
+        if self.mesh.size == 1:
+            return jax.device_put(arrays)
+
+        def place(array: Any) -> jax.Array:
+            divides = axis is not None and array.shape[axis] % self.data_size == 0
+            spec = [*[None] * (axis or 0), "data"] if divides else []
+            return jax.device_put(array, NamedSharding(self.mesh, PartitionSpec(*spec)))
+
+        return jax.tree.map(place, arrays)
+
+    def rows(self, count: int) -> int:
+        """Rounds a batch size up so that every device has as many rows."""
+        return -(-count // self.data_size) * self.data_size

@@ -1,0 +1,18 @@
+"""The prefix scorer that suits a language model's architecture."""
+
+from typing import Any
+
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.inference.placement import Placement
+from nc_doc_mt.inference.tree_scorer import TreeScorer
+from nc_doc_mt.models.causal_lm import CausalLM
+from nc_doc_mt.protocols import PrefixScorer
+
+
+def prefix_scorer(
+    model: LoadedModel, placement: Placement | None = None, max_context: int | None = None
+) -> PrefixScorer[Any]:
+    if isinstance(model.module, CausalLM):
+        return TreeScorer(model, placement, max_context)
+    raise UserError(f"{model.name} is a translation model, not a language model")

@@ -1,0 +1,174 @@
+"""The prefix scorer of the Transformer language models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.inference import tree_programs
+from nc_doc_mt.inference.buckets import bucket
+from nc_doc_mt.inference.encoding import too_long
+from nc_doc_mt.inference.placement import Placement
+from nc_doc_mt.inference.tree import Ids, subtrees
+from nc_doc_mt.inference.tree_programs import Prefixes
+from nc_doc_mt.models.attention import KeyValues
+from nc_doc_mt.models.causal_lm import CausalLM
+
+_BATCH_SIZES = (1, 2, 3, 4, 5, 6, 8)
+_CACHE_SLOTS = (32, 128, 256, 512, 768, 1024)
+_READ_LENGTHS = (16, 32, 48, 64, 128)
+_USUAL_CONTEXT = 768
+_LONGEST_WINDOWED_SENTENCE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Prefix:
+    """The first `length` tokens are row `row` of `cache`; the last, `root`, is still to be run.
+
+    `sentences` are those in the cache, kept to be re-read when the oldest must go.
+    """
+
+    cache: KeyValues
+    row: int
+    length: int
+    root: int
+    sentences: tuple[Ids, ...]
+
+
+class TreeScorer:
+    """A `PrefixScorer` that caches each prefix, and runs the candidates' prefix tree after it.
+
+    A model without a window keeps at most `max_context` tokens of a document. When a prefix
+    outgrows that, the newest whole sentences that fit in half of it are read afresh.
+    """
+
+    def __init__(
+        self, model: LoadedModel, placement: Placement | None = None, max_context: int | None = None
+    ) -> None:
+        assert isinstance(model.module, CausalLM)
+        self._model, self._module, self._config = model, model.module, model.module.config
+        self._placement = placement or Placement()
+        self._params = self._placement.parameters(model)
+        positions = self._config.max_positions
+        self._max_context = max_context or min(_USUAL_CONTEXT, positions * 3 // 4)
+        if self._max_context >= positions and not self._config.window:
+            raise UserError(f"max_context must be below the {positions} tokens of {model.name}")
+        self._most_slots = self._config.window or self._max_context
+        shape = (self._config.num_layers, 1, self._config.kv_heads, self._slots(0))
+        nothing = np.zeros((*shape, self._config.head_dim), self._config.dtype)
+        cache = self._placement.split(KeyValues(nothing, nothing), axis=None)
+        self._empty = Prefix(cache, 0, 0, model.input_tokenizer.start_id, ())
+        self._last_start: tuple[tuple[str, ...], Prefix] = ((), self._empty)
+
+    def start(self, context: Sequence[str] = ()) -> Prefix:
+        if self._last_start[0] != tuple(context):
+            sentences: tuple[Ids, ...] = ()
+            for text in context:
+                sentences = self._remembered((*sentences, self._ids(text)))
+            self._last_start = (tuple(context), self._read([self._empty], [sentences])[0])
+        return self._last_start[1]
+
+    def score(self, states: Sequence[Prefix], candidates: Sequence[str]) -> np.ndarray:
+        ids = [self._ids(text) for text in candidates]
+        limit = _LONGEST_WINDOWED_SENTENCE if self._config.window else self._config.max_positions
+        if (longest := max(map(len, ids), default=0)) > limit:
+            raise UserError(too_long(self._model, longest, limit))
+        room = limit - (0 if self._config.window else max(state.length for state in states))
+        scores = self._score(states, [candidate for candidate in ids if len(candidate) <= room])
+        for candidate in {candidate for candidate in ids if len(candidate) > room}:
+            # The candidate stays whole, and pushes the oldest sentences out.
+            kept = [_newest(state.sentences, limit - len(candidate)) for state in states]
+            scores |= self._score(self._read([self._empty] * len(kept), kept), [candidate])
+        return np.array([scores[candidate] for candidate in ids]).reshape(-1, len(states)).T
+
+    def advance(self, states: Sequence[Prefix], sentences: Sequence[str]) -> list[Prefix]:
+        parents, unread = [], []
+        for state, text in zip(states, sentences, strict=True):
+            whole = (*state.sentences, self._ids(text))
+            kept = self._remembered(whole)
+            if len(kept) == len(whole):
+                parents.append(state)
+                unread.append(whole[-1:])
+            else:
+                parents.append(Prefix(state.cache, state.row, 0, self._empty.root, ()))
+                unread.append(kept)
+        return self._read(parents, unread)
+
+    def _ids(self, text: str) -> Ids:
+        tokenizer = self._model.input_tokenizer
+        return (*tokenizer.encode(text), *tokenizer.end_ids)
+
+    def _remembered(self, sentences: tuple[Ids, ...]) -> tuple[Ids, ...]:
+        if self._config.window or 1 + sum(map(len, sentences)) <= self._max_context:
+            return sentences
+        return _newest(sentences, self._max_context // 2)
+
+    def _slots(self, length: int) -> int:
+        return min(bucket(length, _CACHE_SLOTS), self._most_slots)
+
+    def _batch(self, states: Sequence[Prefix], length: int) -> tuple[list[Prefix], Prefixes]:
+        """Pads the states to a batch size, and puts their caches together with room for `length`."""
+        padded = [*states, *[states[0]] * (bucket(len(states), _BATCH_SIZES) - len(states))]
+        cache, slots = states[0].cache, self._slots(length)
+        rows = np.array([state.row for state in padded], np.int32)
+        if any(state.cache is not cache for state in states):
+            cache = tree_programs.join_rows(
+                [tree_programs.take_rows(s.cache, np.int32([s.row]), slots) for s in padded]
+            )
+        elif cache.keys.shape[3] != slots or rows.tolist() != list(range(cache.keys.shape[1])):
+            cache = tree_programs.take_rows(cache, rows, slots)
+        return padded, Prefixes(cache, np.array([state.length for state in padded], np.int32))
+
+    def _score(self, states: Sequence[Prefix], candidates: Sequence[Ids]) -> dict[Ids, np.ndarray]:
+        most = _BATCH_SIZES[-1]
+        if len(states) > most:
+            parts = [
+                self._score(states[i : i + most], candidates) for i in range(0, len(states), most)
+            ]
+            return {ids: np.concatenate([part[ids] for part in parts]) for ids in candidates}
+        padded, prefixes = self._batch(states, max(state.length for state in states))
+        roots = np.array([state.root for state in padded], np.int32)
+        pieces = subtrees(candidates)
+        running = [
+            tree_programs.score_tree(
+                self._module, self._params, prefixes, roots, self._placement.split(piece.tree)
+            )
+            for piece in pieces
+        ]
+        scores = {}
+        for piece, result in zip(pieces, running, strict=True):
+            edges = np.asarray(result, float)[: len(states)]
+            for candidate, path in zip(piece.candidates, piece.paths, strict=True):
+                scores[candidate] = edges[:, path].sum(axis=1)
+        return scores
+
+    def _read(self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]]) -> list[Prefix]:
+        """The states after each has read its further sentences."""
+        tokens = [
+            [state.root, *(token for ids in sentences for token in ids)]
+            for state, sentences in zip(states, unread, strict=True)
+        ]
+        lengths = [state.length + len(row) - 1 for state, row in zip(states, tokens, strict=True)]
+        padded, prefixes = self._batch(states, max(lengths))
+        for start in range(0, max(map(len, tokens)) - 1, _READ_LENGTHS[-1]):
+            parts = [row[:-1][start : start + _READ_LENGTHS[-1]] for row in tokens]
+            ids = np.zeros((len(padded), bucket(max(map(len, parts)), _READ_LENGTHS)), np.int32)
+            counts = np.zeros(len(padded), np.int32)
+            for row, part in enumerate(parts):
+                ids[row, : len(part)], counts[row] = part, len(part)
+            prefixes = tree_programs.read_on(
+                self._module, self._params, prefixes, self._placement.split(ids, axis=1), counts
+            )
+        windowed = self._config.window
+        return [
+            Prefix(prefixes.cache, row, lengths[row], tokens[row][-1], () if windowed else kept)
+            for row, kept in enumerate(s.sentences + u for s, u in zip(states, unread, strict=True))
+        ]
+
+
+def _newest(sentences: tuple[Ids, ...], room: int) -> tuple[Ids, ...]:
+    """The newest whole sentences that have no more than `room` tokens together."""
+    totals = np.cumsum([len(ids) for ids in reversed(sentences)])
+    return sentences[len(sentences) - int(np.searchsorted(totals, room, side="right")) :]

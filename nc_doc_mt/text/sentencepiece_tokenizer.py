@@ -1,0 +1,78 @@
+"""A SentencePiece model as a tokenizer, for T5, t5x and Marian."""
+
+import base64
+import functools
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import sentencepiece
+
+from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.files import PathLike, as_path, write_text
+
+VERSION = 1
+FILE_NAME = "sentencepiece.json"
+LANGUAGE_TOKEN = re.compile(r">>[\w-]+<<")
+_RESERVED = re.compile(rf"<pad>|<unk>|<s>|▁?<extra_id_\d+>|{LANGUAGE_TOKEN.pattern}")
+
+
+@dataclass(eq=False)
+class SentencePieceTokenizer:
+    """`model` is a serialised SentencePiece model. Marian numbers the pieces by its own `ids`."""
+
+    model: bytes
+    start_id: int = 0
+    end_ids: tuple[int, ...] = (1,)
+    ids: Mapping[str, int] | None = None
+
+    def __post_init__(self) -> None:
+        self._splitter = sentencepiece.SentencePieceProcessor(model_proto=self.model)
+        self._ids = self.ids or {
+            self._splitter.id_to_piece(i): i for i in range(self._splitter.get_piece_size())
+        }
+        self.size = max(self._ids.values()) + 1
+        self.unknown_id = self._ids.get(self._splitter.id_to_piece(self._splitter.unk_id()))
+        self.reserved_ids = frozenset(i for p, i in self._ids.items() if _RESERVED.fullmatch(p))
+
+    @functools.cached_property
+    def _pieces(self) -> dict[int, str]:
+        return {i: piece for piece, i in self._ids.items()}
+
+    def encode(self, text: str) -> list[int]:
+        found = LANGUAGE_TOKEN.match(text)
+        lead = [found[0]] if found and found[0] in self._ids else []
+        pieces = self._splitter.encode(text[len("".join(lead)) :], out_type=str)
+        return [self._ids.get(piece, self.unknown_id or 0) for piece in lead + pieces]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        text = self._splitter.decode_pieces([self._pieces.get(int(i), "") for i in ids])
+        # Marian's vocabulary also holds the other side's pieces, which pass through undecoded.
+        return " ".join(text.replace("▁", " ").split())
+
+    def save(self, folder: PathLike) -> None:
+        """Writes the one file that `load_sentencepiece` reads, making the folder if need be."""
+        contents = {
+            "version": VERSION,
+            "model": base64.b64encode(self.model).decode(),
+            "start_id": self.start_id,
+            "end_ids": self.end_ids,
+            "ids": self.ids,
+        }
+        as_path(folder).mkdir(parents=True, exist_ok=True)
+        write_text(as_path(folder) / FILE_NAME, json.dumps(contents, ensure_ascii=False))
+
+
+def load_sentencepiece(folder: PathLike) -> SentencePieceTokenizer:
+    """Reads what `SentencePieceTokenizer.save` wrote."""
+    path = as_path(folder) / FILE_NAME
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["version"] <= VERSION:
+            model = base64.b64decode(saved["model"])
+            ends = tuple(saved["end_ids"])
+            return SentencePieceTokenizer(model, saved["start_id"], ends, saved["ids"])
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise UserError(f"{path}: cannot read the vocabulary: {first_line(error)}") from error
+    raise UserError(f"{path}: written by a newer nc-doc-mt; upgrade to read it")
