@@ -1,4 +1,4 @@
-"""A Transformer's parameters: new ones, or only their shapes."""
+"""A model's parameters: new ones, or only their shapes."""
 
 from typing import Any
 
@@ -6,16 +6,17 @@ import jax
 
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.models.lstm import LSTMLM
 from nc_doc_mt.models.tokens import Tokens
 
 
-def initial_parameters(module: EncoderDecoder | CausalLM, key: jax.Array) -> Any:
+def initial_parameters(module: EncoderDecoder | CausalLM | LSTMLM, key: jax.Array) -> Any:
     """Random parameters, boxed with their logical axes; `flax.linen.unbox` strips those."""
     tokens = Tokens.pack([[[0]]], 1)
     inputs = [tokens] * (3 if isinstance(module, EncoderDecoder) else 1)
     return module.init(key, *inputs)["params"]
 
 
-def abstract_parameters(module: EncoderDecoder | CausalLM) -> Any:
+def abstract_parameters(module: EncoderDecoder | CausalLM | LSTMLM) -> Any:
     """The shapes and logical axes of the parameters, with nothing allocated."""
     return jax.eval_shape(lambda: initial_parameters(module, jax.random.key(0)))

@@ -1,0 +1,140 @@
+"""Our own model folder, as `train` writes it.
+
+    model.json               the version, the architecture and its sizes, the prompt; written last
+    parameters.safetensors   float32 arrays, named by their paths
+    tokenizers/input/        of a translation model's source, with its preprocessing
+    tokenizers/output/       of its target, or of a language model's text
+
+Whatever else `train` leaves there is needed only to resume.
+"""
+
+import dataclasses
+import hashlib
+import json
+from typing import Any
+
+import flax.linen as nn
+import jax
+import numpy as np
+import safetensors.numpy
+from flax import traverse_util
+
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.files import PathLike, as_path, atomic_write, local_copy, make_folder, write_text
+from nc_doc_mt.models.causal_lm import CausalLM
+from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.models.lstm import LSTMLM, LSTMConfig
+from nc_doc_mt.models.parameters import abstract_parameters
+from nc_doc_mt.text import sentencepiece_tokenizer, trained_tokenizer
+from nc_doc_mt.text.tokenizer import Tokenizer
+
+VERSION = 1
+MANIFEST = "model.json"
+_PARAMETERS = "parameters.safetensors"
+
+ARCHITECTURES: dict[str, tuple[Any, Any]] = {
+    "encoder_decoder": (EncoderDecoder, TransformerConfig),
+    "causal_lm": (CausalLM, TransformerConfig),
+    "lstm": (LSTMLM, LSTMConfig),
+}
+"""The module and the configuration class that each stored name stands for."""
+
+# These say how a model was run and not what it is, so a stored model has the plain ones.
+_PLAIN = {"dtype": "float32", "remat": False, "unroll_layers": False}
+
+
+def architecture_of(module: nn.Module) -> str:
+    return next(name for name, (kind, _) in ARCHITECTURES.items() if isinstance(module, kind))
+
+
+def stored_config(module: Any) -> dict[str, Any]:
+    """The module's configuration as it reads back from JSON."""
+    fields = dataclasses.asdict(module.config)
+    return json.loads(json.dumps({name: _PLAIN.get(name, fields[name]) for name in fields}))
+
+
+def recognizes(path: PathLike) -> bool:
+    return (as_path(path) / MANIFEST).exists()
+
+
+def save_model(path: PathLike, model: LoadedModel) -> None:
+    """Writes a model, or new parameters for the one that is there. Readers never see half."""
+    folder = make_folder(path)
+    tokenizers: dict[str, Any] = {"output": model.output_tokenizer}
+    if isinstance(model.module, EncoderDecoder):
+        tokenizers["input"] = model.input_tokenizer
+    for side, tokenizer in tokenizers.items():
+        tokenizer.save(folder / "tokenizers" / side)
+    flat = traverse_util.flatten_dict(model.params, sep="/")
+    arrays = {name: np.ascontiguousarray(flat[name], np.float32) for name in flat}
+    with atomic_write(folder / _PARAMETERS) as file:
+        file.write(safetensors.numpy.save(arrays))
+    manifest = {
+        "version": VERSION,
+        "architecture": architecture_of(model.module),
+        "config": stored_config(model.module),
+        "prompt": model.prompt,
+    }
+    write_text(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
+
+
+def load(
+    path: PathLike, source_lang: str | None = None, target_lang: str | None = None
+) -> LoadedModel:
+    """Reads what `save_model` wrote. The languages change nothing: the prompt is the stored one."""
+    folder = as_path(path)
+    module, prompt = _read_manifest(folder / MANIFEST)
+    output = _read_tokenizer(folder / "tokenizers" / "output")
+    translates = isinstance(module, EncoderDecoder)
+    source = _read_tokenizer(folder / "tokenizers" / "input") if translates else output
+    params = _read_parameters(folder / _PARAMETERS, module)
+    return LoadedModel(str(path), module, params, source, output, prompt)
+
+
+def fingerprint(path: PathLike) -> str:
+    folder = as_path(path)
+    digest = hashlib.sha256()
+    for part in (
+        folder / MANIFEST,
+        folder / _PARAMETERS,
+        *sorted(folder.glob("tokenizers/*/*.json")),
+    ):
+        try:
+            with local_copy(part).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        except OSError as error:
+            raise UserError(f"{part}: missing or damaged: {first_line(error)}") from error
+    return digest.hexdigest()
+
+
+def _read_tokenizer(path: PathLike) -> Tokenizer:
+    if (as_path(path) / sentencepiece_tokenizer.FILE_NAME).exists():
+        return sentencepiece_tokenizer.load_sentencepiece(path)
+    return trained_tokenizer.load_tokenizer(path)
+
+
+def _read_manifest(path: PathLike) -> tuple[nn.Module, str]:
+    try:
+        manifest = json.loads(as_path(path).read_bytes())
+        if manifest["version"] <= VERSION:
+            module, config = ARCHITECTURES[manifest["architecture"]]
+            # Every field is given, so that no gin binding can change a stored model.
+            defaults = {field.name: field.default for field in dataclasses.fields(config)}
+            return module(config(**defaults | manifest["config"])), manifest["prompt"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path}: missing or damaged: {first_line(error)}") from error
+    raise UserError(f"{path}: written by a newer nc-doc-mt; upgrade to read it")
+
+
+def _read_parameters(path: PathLike, module: Any) -> Any:
+    try:
+        flat = safetensors.numpy.load_file(local_copy(path))
+    except (OSError, safetensors.SafetensorError) as error:
+        raise UserError(f"{path}: missing or damaged: {first_line(error)}") from error
+    params = traverse_util.unflatten_dict(flat, sep="/")
+    expected = nn.unbox(abstract_parameters(module))
+    if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, expected):
+        raise UserError(f"{path}: these are not the parameters that {MANIFEST} describes")
+    return params

@@ -1,0 +1,1 @@
+"""Training: one loop for every model. Only `tasks` and `reader` import TensorFlow."""

@@ -1,0 +1,121 @@
+"""Adam and averaged SGD, their learning rates, and which parameters they may change."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gin
+import jax
+import jax.numpy as jnp
+import optax
+from flax import traverse_util
+from jaxtyping import Array
+
+from nc_doc_mt.errors import UserError
+
+_DECAYS = {
+    "constant": lambda since_start, done: 1.0,
+    "rsqrt": lambda since_start, done: jax.lax.rsqrt(since_start),
+    "linear": lambda since_start, done: 1 - done,
+    "cosine": lambda since_start, done: (1 + jnp.cos(jnp.pi * done)) / 2,
+}
+
+
+@gin.configurable
+@dataclass(frozen=True)
+class Optimizer:
+    """How parameters are updated.
+
+    The rate rises linearly to `learning_rate` over `warmup_steps`, and then follows `decay`;
+    "linear" and "cosine" reach zero at the run's end. `microbatches` splits each batch, to save
+    memory. `trainable` holds regular expressions: if there are any, a parameter whose path matches
+    none is frozen. "averaged_sgd" starts to average its parameters once the development loss is
+    worse than it was more than `patience` evaluations ago (Merity et al. 2018).
+    """
+
+    name: str = "adam"
+    learning_rate: float = 7e-4
+    warmup_steps: int = 4000
+    decay: str = "rsqrt"
+    clip_norm: float | None = 1.0
+    weight_decay: float = 0.0
+    beta1: float = 0.9
+    beta2: float = 0.98
+    epsilon: float = 1e-9
+    microbatches: int = 1
+    trainable: Sequence[str] = ()
+    patience: int = 5
+
+    def __post_init__(self) -> None:
+        if self.name not in ("adam", "averaged_sgd"):
+            raise UserError(f"Optimizer.name is {self.name!r}; use 'adam' or 'averaged_sgd'")
+        if self.decay not in _DECAYS:
+            raise UserError(f"Optimizer.decay is {self.decay!r}; use one of {', '.join(_DECAYS)}")
+        if self.microbatches < 1 or self.warmup_steps < 0 or not self.learning_rate > 0:
+            raise UserError(
+                "Optimizer.microbatches and learning_rate must be positive, "
+                "and warmup_steps must not be negative"
+            )
+        if isinstance(self.trainable, str):
+            raise UserError(f"Optimizer.trainable takes a list: [{self.trainable!r}]")
+
+    @property
+    def averages(self) -> bool:
+        return self.name == "averaged_sgd"
+
+    def rate(self, step: Array, steps: int) -> Array:
+        """The learning rate of the update that follows `step` earlier ones, in a run of `steps`."""
+        warmed = (step + 1) / max(self.warmup_steps, 1)
+        done = jnp.clip((step - self.warmup_steps) / max(steps - self.warmup_steps, 1), 0, 1)
+        decay = _DECAYS[self.decay](jnp.maximum(warmed, 1), done)
+        return self.learning_rate * jnp.minimum(warmed, 1) * decay
+
+    def build(self, steps: int) -> optax.GradientTransformation:
+        """The state's layout depends on `name` alone, so a run may resume with other settings."""
+        direction = optax.identity()
+        if self.name == "adam":
+            direction = optax.scale_by_adam(self.beta1, self.beta2, self.epsilon)
+        return optax.chain(
+            optax.clip_by_global_norm(self.clip_norm) if self.clip_norm else optax.identity(),
+            direction,
+            optax.add_decayed_weights(self.weight_decay, _matrices),
+            optax.scale_by_learning_rate(lambda step: self.rate(step, steps)),
+        )
+
+    def trained(self, params: Any) -> Any:
+        """Returns the part of `params` that is not frozen."""
+        if not self.trainable:
+            return params
+        flat = traverse_util.flatten_dict(params, sep="/")
+        chosen: dict[str, Any] = {}
+        for pattern in self.trainable:
+            try:
+                found = {path: flat[path] for path in flat if re.search(pattern, path)}
+            except re.error as error:
+                raise UserError(f"Optimizer.trainable: {pattern!r}: {error}") from error
+            if not found:
+                raise UserError(
+                    f"Optimizer.trainable: {pattern!r} matches no parameter; "
+                    f"their paths look like {max(flat, key=len)!r}"
+                )
+            chosen |= found
+        return traverse_util.unflatten_dict(chosen, sep="/")
+
+    def has_stalled(self, development_losses: Sequence[float]) -> bool:
+        """Whether it is time to start averaging, given every evaluation so far."""
+        older = development_losses[: -self.patience - 1]
+        return bool(older) and development_losses[-1] > min(older)
+
+
+def overlaid(params: Any, part: Any) -> Any:
+    """Returns `params` with those that `part` has taken from it."""
+    flat = traverse_util.flatten_dict(params) | traverse_util.flatten_dict(part)
+    return traverse_util.unflatten_dict(flat)
+
+
+def _matrices(params: Any) -> Any:
+    """Marks what weight decay applies to. Ranks cannot tell, as layers are stacked."""
+    return traverse_util.path_aware_map(
+        lambda path, _: not path[-1].endswith(("bias", "scale", "offset")), params
+    )

@@ -1,0 +1,112 @@
+"""The model that a run starts from: a new one, or one that is already trained."""
+
+import dataclasses
+import re
+from typing import Any
+
+import flax.linen as nn
+import gin
+import jax
+from flax import traverse_util
+
+from nc_doc_mt.checkpoints.folder import ARCHITECTURES
+from nc_doc_mt.checkpoints.load import load_model
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.config import configuring
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.models.parameters import abstract_parameters
+from nc_doc_mt.text.tokenizer import Tokenizer
+from nc_doc_mt.training.corpus import Corpus, tokenizer_fingerprint
+from nc_doc_mt.training.settings import Recipe, Run
+
+# Embeddings are padded to a multiple of this, so that a model axis divides them.
+_VOCABULARY_MULTIPLE = 8
+
+
+def starting_point(run: Run, corpus: Corpus, prompt: str | None) -> LoadedModel:
+    """Returns the model with the corpus's tokenizers, and whichever parameters it has so far."""
+    if run.initial_checkpoint:
+        languages = (corpus.language("inputs"), corpus.language("targets"))
+        initial = load_model(run.initial_checkpoint, *languages)
+        _check_vocabularies(initial, corpus)
+        module, params = _reconfigured(initial), jax.device_get(initial.params)
+        prompt = initial.prompt if prompt is None else prompt
+    else:
+        module, params = _new_module(corpus), {}
+    outputs = corpus.tokenizers["targets"]
+    inputs = _source_tokenizer(corpus) if isinstance(module, EncoderDecoder) else outputs
+    return LoadedModel(str(run.model_dir), module, params, inputs, outputs, prompt or "")
+
+
+def _source_tokenizer(corpus: Corpus) -> Tokenizer:
+    if "inputs" not in corpus.tokenizers:
+        raise UserError(f"{corpus.name}: a translation model needs parallel text")
+    return corpus.tokenizers["inputs"]
+
+
+def _new_module(corpus: Corpus) -> nn.Module:
+    """The vocabulary sizes are the corpus's, whatever gin says."""
+
+    def padded(tokenizer: Tokenizer) -> int:
+        return tokenizer.size + -tokenizer.size % _VOCABULARY_MULTIPLE
+
+    with configuring():
+        module, config = ARCHITECTURES[Recipe().architecture]
+        target = corpus.tokenizers["targets"]
+        sizes: dict[str, Any] = {"vocab_size": padded(target)}
+        if module is EncoderDecoder:
+            source = _source_tokenizer(corpus)
+            shared = _pieces(source) == _pieces(target)
+            sizes["source_vocab_size"] = None if shared else padded(source)
+        return module(config(**sizes))
+
+
+def _pieces(tokenizer: Any) -> Any:
+    """Two sides with one joint vocabulary may still differ in their preprocessing."""
+    backend = getattr(tokenizer, "backend", None)
+    return backend.get_vocab() if backend else tokenizer_fingerprint(tokenizer)
+
+
+def _reconfigured(initial: LoadedModel) -> nn.Module:
+    """The initial model with gin's bindings applied, which may add context but resize nothing."""
+    old: Any = initial.module
+    with configuring():
+        bound = gin.get_bindings(type(old.config))
+        bound = {name: bound[name] for name in bound if not name.endswith("vocab_size")}
+        module = type(old)(dataclasses.replace(old.config, **bound))
+    wanted = traverse_util.flatten_dict(nn.unbox(abstract_parameters(module)), sep="/")
+    given = traverse_util.flatten_dict(initial.params, sep="/")
+    for path in wanted | given:
+        shapes = [params[path].shape if path in params else None for params in (given, wanted)]
+        if shapes[0] != shapes[1] and (path in given or "context" not in path):
+            changed = [name for name in bound if bound[name] != getattr(old.config, name)]
+            raise UserError(
+                f"{initial.name}: gin changes its {', '.join(changed)}, and so the shape of {path} "
+                f"from {shapes[0]} to {shapes[1]}; an initial model needs no file from models/"
+            )
+    return module
+
+
+def _check_vocabularies(initial: LoadedModel, corpus: Corpus) -> None:
+    pairs = [(initial.output_tokenizer, corpus.tokenizers["targets"])]
+    if isinstance(initial.module, EncoderDecoder):
+        pairs.append((initial.input_tokenizer, _source_tokenizer(corpus)))
+    if not all(_same_ids(*pair) for pair in pairs):
+        raise UserError(
+            f"{corpus.name}: its vocabulary is not that of {initial.name}; "
+            "prepare the text with that model's vocabulary"
+        )
+
+
+def _same_ids(first: Tokenizer, second: Tokenizer) -> bool:
+    """Compares a sample of pieces, which also works between two kinds of tokenizer."""
+
+    def letters(tokenizer: Tokenizer, index: int) -> str:
+        return re.sub(r"\W", "", tokenizer.decode([index]).lower())
+
+    size = min(first.size, second.size)
+    special = first.reserved_ids | second.reserved_ids | set(first.end_ids)
+    sample = set(range(0, size, 1 + size // 500)) - special
+    same_marks = (first.start_id, first.end_ids) == (second.start_id, second.end_ids)
+    return same_marks and all(letters(first, i) == letters(second, i) for i in sample)
