@@ -173,9 +173,9 @@ def compare(
         gaps = np.abs(sample - samples[0])
         # sacreBLEU counts only greater gaps, which finds a system different from itself.
         extreme = int(np.sum(gaps - gaps.mean() >= abs(score - scores[0])))
-        p_value = (extreme + 1) / (resamples + 1) if index else None
+        p_value = (extreme + 1) / (resamples + 1) if size > 1 else 1.0  # one segment shows nothing
         low, high = np.sort(sample)[[tail, -1 - tail]].tolist()
-        estimates.append(Estimate(score, low, high, p_value, signature))
+        estimates.append(Estimate(score, low, high, p_value if index else None, signature))
     return estimates
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from nc_doc_mt.documents import Pool
 from nc_doc_mt.errors import UserError
 from nc_doc_mt.metrics import Metric, default_tokenizer
-from nc_doc_mt.search.candidates import eligible
+from nc_doc_mt.search.candidates import distinct
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,12 @@ class Diversity:
 def diversity(pools: Sequence[Pool], metric: Metric | None = None) -> Diversity:
     """Returns corpus BLEU over every ordered pair of a sentence's distinct candidates."""
     groups = [
-        [candidate.text for candidate in eligible(pool, index)]
+        [candidate.text for candidate in distinct(sentence.candidates) if candidate.text]
         for pool in pools
-        for index, sentence in enumerate(pool.sentences)
-        if sentence.source.strip() and sentence.pinned is None
+        for sentence in pool.sentences
+        if sentence.pinned is None
     ]
+    groups = [texts for texts in groups if texts]
     if not any(len(texts) > 1 for texts in groups):
         raise UserError("no sentence has two distinct candidates to compare")
     metric = metric or Metric(tokenize=default_tokenizer(groups))

@@ -1,7 +1,7 @@
 """A count out of a total, with its uncertainty."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 _Z = 1.959964  # 95% of the normal distribution
 
@@ -22,3 +22,7 @@ class Rate:
         reach = _Z * math.sqrt(self.hits * (self.total - self.hits) / self.total + _Z**2 / 4)
         scale = 100 / (self.total + _Z**2)
         return max((centre - reach) * scale, 0.0), min((centre + reach) * scale, 100.0)
+
+    def as_json(self) -> dict[str, float]:
+        low, high = self.interval
+        return {**asdict(self), "percent": self.percent, "low": low, "high": high}

@@ -1,0 +1,132 @@
+"""The analyses of a pool."""
+
+import argparse
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from nc_doc_mt import formats
+from nc_doc_mt.cli import inputs, model_options, pool_options, scoring
+from nc_doc_mt.documents import Pool
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.evaluation import curve, oracle
+from nc_doc_mt.evaluation.ablation import ablate
+from nc_doc_mt.evaluation.diversity import diversity
+from nc_doc_mt.metrics import references_of
+from nc_doc_mt.text import glossary
+
+logger = logging.getLogger(__name__)
+
+
+def add_ablation(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dev", metavar="POOL", help="a pool on which to tune each row's weights")
+    scoring.add_output_options(parser)
+    scoring.add_metric_options(parser, choice=True)
+    pool_options.add_pool_options(parser)
+    parser.set_defaults(analysis=_ablation)
+
+
+def add_nbest(parser: argparse.ArgumentParser) -> None:
+    usual = ",".join(map(str, curve.KS))
+    add = parser.add_argument
+    add("--ks", type=_counts, default=curve.KS, metavar="K,K", help=f"default: {usual}")
+    add("--beams", type=_counts, metavar="B,B", help="default: 1 and the value of -b")
+    scoring.add_output_options(parser)
+    scoring.add_metric_options(parser, choice=True)
+    pool_options.add_pool_options(parser)
+    parser.set_defaults(analysis=_nbest)
+
+
+def add_oracle(parser: argparse.ArgumentParser) -> None:
+    scoring.add_output_options(parser)
+    pool_options.add_pool_options(parser)
+    parser.set_defaults(analysis=_oracle)
+
+
+def add_diversity(parser: argparse.ArgumentParser) -> None:
+    scoring.add_output_options(parser)
+    inputs.add_input_options(parser, pool=True)
+    parser.set_defaults(analysis=_diversity)
+
+
+def _counts(text: str) -> list[int]:
+    return [scoring.positive(part.strip()) for part in text.split(",")]
+
+
+def _read(args: argparse.Namespace) -> Sequence[Pool]:
+    inputs.check_output(args, args.output)
+    if model_options.read_settings(args).mode == "proposal":
+        raise UserError("--mode proposal does not rerank, so there is nothing to analyze")
+    return pool_options.checked(inputs.read_input(args))
+
+
+def _annotated(args: argparse.Namespace, pools: Sequence[Pool]) -> list[Pool]:
+    return list(map(inputs.glossary_annotator(args) or (lambda pool: pool), pools))
+
+
+def _ablation(args: argparse.Namespace) -> None:
+    pools, dev = _read(args), []
+    if args.dev:
+        scoring.check_output(args.output, [args.dev])
+        corpus = formats.read(args.dev, formats.ReadOptions(encoding=args.encoding))
+        dev = _annotated(args, pool_options.checked(corpus))
+    metric = scoring.build_metric(args, references_of(pools))
+    scored = pool_options.score(args, [*pools, *dev])
+    pools, dev = scored.pools[: len(pools)], scored.pools[len(pools) :]
+    rows = ablate(pools, scored.decoder, scored.weights, dev=dev or None, metric=metric)
+    table = [[r.name, scoring.weights_text(r.weights), *scoring.cells(r.estimate)] for r in rows]
+    note = f"Each row was tuned on {args.dev}." if dev else "The rows were not tuned; see --dev."
+    scoring.show(
+        args,
+        [{"scores": r.name, "weights": r.weights, **asdict(r.estimate)} for r in rows],
+        [["scores", "weights", metric.label, "p"], *table],
+        [note, rows[0].estimate.signature],
+    )
+
+
+def _nbest(args: argparse.Namespace) -> None:
+    pools = _read(args)
+    metric = scoring.build_metric(args, references_of(pools))
+    scored = pool_options.score(args, pools)
+    decoder = scored.decoder
+    usual = [1, decoder.beam] if decoder.lm and decoder.mode == "doc" else [1]
+    points = curve.nbest_curve(
+        scored.pools, decoder, scored.weights, ks=args.ks, beams=args.beams or usual, metric=metric
+    )
+    table = [[str(p.k), str(p.beam), *scoring.cells(p.estimate)] for p in points]
+    scoring.show(
+        args,
+        [{"k": p.k, "beam": p.beam, **asdict(p.estimate)} for p in points],
+        [["K", "B", metric.label, "p"], *table],
+        [points[0].estimate.signature],
+    )
+
+
+def _oracle(args: argparse.Namespace) -> None:
+    pools = _annotated(args, [oracle.with_references(pool) for pool in _read(args)])
+    scored = pool_options.score(args, pools)
+    for name, weight in scored.weights.features.items():
+        if weight and name != glossary.FEATURE:
+            logger.warning("the references have no feature %r, so it counts 0 for them", name)
+    modes = {"sent-reranker": "sent", "doc-reranker": "doc"}
+    modes = modes if scored.decoder.lm else {"reranker": "sent"}
+    modes = {"proposal": "proposal", **modes} if scored.weights.proposal else modes
+    rates = {
+        name: oracle.reference_rate(
+            replace(scored.decoder, mode=mode).decode(scored.pools, scored.weights, name)
+        )
+        for name, mode in modes.items()
+    }
+    table = [[name, str(rate.total), scoring.share(rate)] for name, rate in rates.items()]
+    scoring.show(
+        args,
+        [{"system": name, **rate.as_json()} for name, rate in rates.items()],
+        [["system", "sentences", "% a reference"], *table],
+    )
+
+
+def _diversity(args: argparse.Namespace) -> None:
+    inputs.check_output(args, args.output)
+    found = diversity(inputs.read_input(args, needs_source=False).documents)
+    row = [str(found.sentences), f"{found.candidates:.1f}", f"{found.pairwise_bleu:.2f}"]
+    scoring.show(args, asdict(found), [["sentences", "distinct candidates", "pairwise BLEU"], row])

@@ -1,0 +1,109 @@
+"""What `tune`, `evaluate` and `analyze` share: the metric's options, and tables of scores."""
+
+import argparse
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from nc_doc_mt.cli import inputs
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.evaluation.rate import Rate
+from nc_doc_mt.files import write_text
+from nc_doc_mt.metrics import TOKENIZERS, Estimate, Metric, References, default_tokenizer
+
+
+def positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def add_metric_options(parser: argparse.ArgumentParser, *, choice: bool) -> None:
+    group = parser.add_argument_group("metric")
+    if choice:
+        group.add_argument(
+            "--metric", choices=("bleu", "chrf"), default="bleu", help="default: bleu"
+        )
+    group.add_argument("--lowercase", action="store_true", help="ignore case")
+    group.add_argument(
+        "--tokenize",
+        choices=TOKENIZERS,
+        metavar="NAME",
+        help=f"BLEU's tokenizer: {', '.join(TOKENIZERS)} (default: by the references' script)",
+    )
+    group.add_argument(
+        "--multi-bleu",
+        action="store_true",
+        help="BLEU as `multi-bleu.perl -lc` gives it, for text that is already tokenised",
+    )
+
+
+def build_metric(args: argparse.Namespace, references: References, name: str = "") -> Metric:
+    if args.multi_bleu and args.tokenize:
+        raise UserError("--multi-bleu splits at spaces, so it takes no --tokenize")
+    if args.multi_bleu and getattr(args, "metric", "bleu") != "bleu":
+        raise UserError(f"--multi-bleu and --metric {args.metric} are different metrics")
+    name = name or args.metric
+    return Metric(
+        "multi-bleu" if args.multi_bleu and name == "bleu" else name,
+        lowercase=args.lowercase,
+        tokenize=args.tokenize or default_tokenizer(references),
+    )
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    parser.add_argument("--json", action="store_true", help="write JSON in place of a table")
+
+
+def check_output(output: str | None, paths: Sequence[str]) -> None:
+    """As `inputs.check_output`, for inputs that only one command has."""
+    inputs.check_output(argparse.Namespace(input=list(paths)), output)
+
+
+def show(
+    args: argparse.Namespace, data: Any, rows: Sequence[Sequence[str]], notes: Sequence[str] = ()
+) -> None:
+    """Writes `data` if JSON was asked for, and otherwise `rows`, the first of them the heading."""
+    if args.json or (args.output or "").endswith(".json"):
+        write_json(data, args.output)
+        return
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in rows
+    ]
+    _write("".join(f"{line}\n" for line in [*lines, *([""] if notes else []), *notes]), args.output)
+
+
+def write_json(data: Any, path: str | None) -> None:
+    _write(json.dumps(data, indent=2, ensure_ascii=False) + "\n", path)
+
+
+def cells(estimate: Estimate) -> tuple[str, str]:
+    return f"{estimate.score:.2f} ± {estimate.margin:.2f}", p_value(estimate.p_value)
+
+
+def share(rate: Rate) -> str:
+    low, high = rate.interval
+    return f"{rate.percent:.1f} ({low:.0f} to {high:.0f})"
+
+
+def weights_text(weights: Mapping[str, float]) -> str:
+    """Returns weights as --weights takes them."""
+    return ",".join(f"{name}={weight:g}" for name, weight in weights.items())
+
+
+def p_value(value: float | None) -> str:
+    return "" if value is None else "<0.001" if value < 0.0005 else f"{value:.3f}"
+
+
+def _write(text: str, path: str | None) -> None:
+    content = text.encode(errors="replace")  # a file's name need not be valid Unicode
+    if path in (None, "-"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    else:
+        write_text(str(path), content.decode())

@@ -1,0 +1,28 @@
+"""Scoring systems' outputs, by sentence and by document."""
+
+import itertools
+from collections.abc import Sequence
+
+from nc_doc_mt.documents import Document
+from nc_doc_mt.metrics import Estimate, Metric, compare
+
+
+def by_document(sentences: Sequence[str], documents: Sequence[Document]) -> list[Sequence[str]]:
+    """Cuts a file's sentences into its documents."""
+    ends = itertools.accumulate((len(document.sentences) for document in documents), initial=0)
+    return [sentences[start:end] for start, end in itertools.pairwise(ends)]
+
+
+def compare_documents(
+    systems: Sequence[Sequence[str]],
+    reference_sets: Sequence[Sequence[str]],
+    documents: Sequence[Document],
+    metric: Metric,
+) -> list[Estimate]:
+    """As `compare`, with each document joined into one segment. With BLEU, this is d-BLEU."""
+
+    def joined(sentences: Sequence[str]) -> list[str]:
+        return [" ".join(texts) for texts in by_document(sentences, documents) if texts]
+
+    references = list(zip(*map(joined, reference_sets), strict=True))
+    return compare([joined(system) for system in systems], references, metric)

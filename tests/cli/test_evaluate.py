@@ -1,0 +1,93 @@
+import json
+
+import pytest
+import sacrebleu
+
+from tests.evaluation.toys import noisy_pools
+
+SENTENCES = noisy_pools(documents=1, sentences=6, k=3)[0].sentences
+REFERENCE = [sentence.references[0] for sentence in SENTENCES]
+FIRST, SECOND, THIRD = ([s.candidates[n].text for s in SENTENCES] for n in range(3))
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write(**files):
+        for name, lines in files.items():
+            (tmp_path / name).write_text("".join(f"{line}\n" for line in lines))
+
+    write(a=FIRST, b=SECOND, ref=REFERENCE, ref2=THIRD, ids="xxyyyz")
+    return write
+
+
+def evaluate(cli, *arguments):
+    status, output, errors = cli("evaluate", *arguments, "--json")
+    assert status == 0, errors
+    return json.loads(output)
+
+
+def test_json_has_sacrebleus_scores_for_each_system(cli, write):
+    first, second = evaluate(cli, "a", "b", "--ref", "ref", "--ref", "ref2")
+    for name in ("bleu", "chrf", "ter"):
+        peer = getattr(sacrebleu, f"corpus_{name}")(SECOND, [REFERENCE, THIRD])
+        assert second[name] == pytest.approx(peer.score)
+    assert (first["system"], first["p_value"], first["d_bleu"]) == ("a", None, None)
+    assert 0 < second["p_value"] <= 1
+    assert second["signature"].startswith("nrefs:2|bs:1000|seed:12345|case:mixed|")
+
+
+def test_document_bleu_joins_each_documents_sentences(cli, write):
+    def joined(lines):
+        return [" ".join(lines[:2]), " ".join(lines[2:5]), lines[5]]
+
+    [scores] = evaluate(cli, "a", "--ref", "ref", "--docids", "ids")
+    expected = sacrebleu.corpus_bleu(joined(FIRST), [joined(REFERENCE)]).score
+    assert scores["d_bleu"] == pytest.approx(expected)
+    assert scores["d_bleu"] != pytest.approx(scores["bleu"])
+
+
+def test_an_empty_line_is_an_empty_translation(cli, write):
+    lines = [FIRST[0], "", *FIRST[2:5], ""]
+    write(a=lines)
+    [scores] = evaluate(cli, "a", "--ref", "ref")
+    assert scores["bleu"] == pytest.approx(sacrebleu.corpus_bleu(lines, [REFERENCE]).score)
+
+
+def test_multi_bleu_ignores_case_and_the_table_shows_its_signature(cli, write):
+    write(a=[line.upper() for line in REFERENCE])
+    _, table, _ = cli("evaluate", "a", "--ref", "ref", "--multi-bleu", "--no-ter")
+    assert table.splitlines()[1].split()[:4] == ["a", "100.00", "±", "0.00"]
+    assert "case:lc|eff:no|tok:multi-bleu|smooth:none" in table
+    assert "TER" not in table
+
+
+def test_chinese_references_get_the_chinese_tokenizer(cli, write):
+    write(a=["他今天早上来了。"], ref=["她今天早上来了。"])
+    [scores] = evaluate(cli, "a", "--ref", "ref")
+    assert "tok:zh" in scores["signature"]
+    assert scores["ter"] == pytest.approx(100 / 8)
+
+
+def test_empty_input_gives_empty_output(cli, write):
+    write(a=[], ref=[])
+    assert evaluate(cli, "a", "--ref", "ref") == []
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "words"),
+    [
+        ({"short.en": FIRST[:5]}, ["short.en"], ["short.en", "5", "ref", "6"]),
+        ({"short.en": THIRD[:5]}, ["--ref", "short.en"], ["short.en", "5", "ref", "6"]),
+        ({"ids": "xxyy"}, ["--docids", "ids"], ["ids", "4", "ref", "6"]),
+        ({"ref": [""] * 6}, [], ["ref has no text"]),
+        ({}, ["-o", "a"], ["also an input"]),
+        ({}, ["--multi-bleu", "--tokenize", "zh"], ["no --tokenize"]),
+    ],
+)
+def test_counts_that_disagree_and_other_mistakes_are_named(cli, write, files, options, words):
+    write(**files)
+    status, output, errors = cli("evaluate", "--ref", "ref", "a", *options)
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert [word for word in words if word not in errors] == []
