@@ -62,9 +62,10 @@ def _by_line(other: Corpus, corpus: Corpus) -> list[Sentence]:
         return [row for row in rows if not is_blank(row)]
     if len(rows) != line_count:
         unit = "lines" if corpus.format.by_line else "sentences"
+        blank = f" ({len(rows) - len(filled)} blank)" if len(filled) < len(rows) else ""
         raise UserError(
-            f"{other.name} has {len(rows)} {'sentences' if other.format.decoded else 'lines'} "
-            f"but {corpus.name} has {line_count} {unit}"
+            f"{other.name} has {len(rows)} {'sentences' if other.format.decoded else 'lines'}"
+            f"{blank} but {corpus.name} has {line_count} {unit}"
         )
     place = rows[min(filled.difference(lines))].place
     problem = f"{place}: text opposite a break between documents in {corpus.name}"

@@ -128,6 +128,8 @@ def _legacy(sample: bytes, name: str, line: int) -> str:
         for codec, text in readings.items()
         if text and (_is_western(text) if codec == "cp1252" else _is_chinese(text))
     ]
+    if _is_korean(sample):
+        fits = []
     if len(fits) == 1:
         logger.info("%s: read as %s; --encoding names another", name, _LEGACY[fits[0]])
         return fits[0]
@@ -151,11 +153,7 @@ def _is_chinese(text: str) -> bool:
     everyday = sum(map(_is_everyday, characters))
     # An accented letter and the letter after it can read as one character inside a Latin word.
     in_words = len(re.findall(r"(?<=[A-Za-z])[^\x00-\x7f](?![^\x00-\x7f])", text))
-    return (
-        everyday > 0.85 * len(characters)
-        and in_words < len(characters) / 2
-        and not _is_korean(text)
-    )
+    return everyday > 0.85 * len(characters) and in_words < len(characters) / 2
 
 
 def _is_everyday(character: str) -> bool:
@@ -167,10 +165,10 @@ def _is_everyday(character: str) -> bool:
     )
 
 
-def _is_korean(text: str) -> bool:
-    """EUC-KR's syllables share their bytes with the first half of GB2312's first level."""
-    codes = [character.encode("gb2312", "ignore") for character in _NON_ASCII.findall(text)]
-    return len(codes) >= 16 and all(b"\xa1" <= code < b"\xc9" for code in codes)
+def _is_korean(sample: bytes) -> bool:
+    """EUC-KR's syllables read as everyday Chinese, but keep to a corner of its byte pairs."""
+    pairs = [pair for pair in re.findall(rb"[\x80-\xff].", sample) if pair[0] >= 0xA4]
+    return len(pairs) >= 10 and all(0xB0 <= lead <= 0xC8 and trail > 0xA0 for lead, trail in pairs)
 
 
 def _is_western(text: str) -> bool:

@@ -15,7 +15,7 @@ from nc_doc_mt.formats.lines import TextFile
 logger = logging.getLogger(__name__)
 
 _RECORD = re.compile(r"\s*([STHDP])-(\d{1,18})(?:\s|$)(.*)", re.DOTALL)
-_SIGN = re.compile(r"^(?:[HD]-\d+[\t ]+-?\d+\.\d+(?:e-\d+)?\s|S-\d+\t)", re.MULTILINE)
+_SIGN = re.compile(r"^ *[HD]-\d+[\t ]+(?:-\d|0\.0|-inf|nan)\S*(?:\s|$)", re.MULTILINE)
 _UNKNOWN_IN_REFERENCE = "<<unk>>"
 
 

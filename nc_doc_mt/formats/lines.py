@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import gzip
 import io
+import itertools
 import os
 import shutil
 import sys
@@ -13,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import IO, NamedTuple, cast
 
+from nc_doc_mt import gcs
 from nc_doc_mt.errors import UserError, first_line
 from nc_doc_mt.files import PathLike, as_path
 from nc_doc_mt.formats import encodings, limits
@@ -44,7 +46,8 @@ class TextFile:
             self.encoding = self._choose_encoding(file, encoding)
         with self._open_text("\n") as text:
             self.head = text.read(_CHUNK).lstrip("\ufeff")
-            has_line_feed = "\n" in self.head or any("\n" in part for part in _chunks(text))
+            rest = itertools.islice(_chunks(text), limits.JSON_LINE_CHARACTERS // _CHUNK)
+            has_line_feed = "\n" in self.head or any("\n" in part for part in rest)
         self._newline = "\n" if has_line_feed else "\r"
         self.head = self.head.replace("\r\n", "\n").replace(self._newline, "\n")
 
@@ -136,9 +139,12 @@ class TextFile:
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
         try:
-            yield
+            with gcs.explained(self.name):
+                yield
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise UserError(f"{self.name}: damaged gzip file: {first_line(error)}") from error
+        except FileNotFoundError as error:
+            raise UserError(f"{self.name}: no such file") from error
         except (OSError, UnicodeError) as error:
             reason = getattr(error, "strerror", None) or first_line(error)
             raise UserError(f"{self.name}: cannot read: {reason}") from error

@@ -10,7 +10,7 @@ from nc_doc_mt.text import wordlists
 
 CJK = "\u3001-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff01-\uff65\U00020000-\U000323af"
 _IS_CJK = re.compile(f"[{CJK}]")
-_END = re.compile(r"[.!?…。！？｡]+")
+_END = re.compile(r"[.!?…]*[。！？｡][!?。！？｡]*|[.!?…]+")
 # German closes a quotation with “ or «, and French sets a space before ».
 _CLOSERS = re.compile(r"""(?:["'”“’‘»«›‹)\]]|\s»(?=\s|$))*(?:\[\d+\])*""")
 _CJK_CLOSERS = re.compile(r"[”’」』）)】〕\]]*")
@@ -20,7 +20,7 @@ _DOTTED = re.compile(r"(?:[^\W\d]{1,2}\.-?)+[^\W\d]{1,2}")
 _ORDINAL = re.compile(r"\d{1,3}|[IVX]{1,5}|\d{1,2}\.(?:[-/]?\d{1,2})")
 # Titles of works, and asides, may hold a sentence's end without ending the one around them.
 _ENCLOSED = re.compile(r"《[^《》]{0,200}》|〈[^〈〉]{0,200}〉|（[^（）]{0,200}）|\([^()]{0,200}\)")
-_CONTINUES = re.compile(r"\s*[，、；：,;:]")
+_CONTINUES = re.compile(r"\s*[，、；：。！？,;:]")
 _AFTER_QUOTATION = re.compile(
     r"的(?!确)|之类|等等|[地这那](?:句|样|种|个)|[一二两三四]个?字|[とっ]"
 )
@@ -66,8 +66,10 @@ def _ends(text: str, language: str) -> Iterator[int]:
         stands_alone = previous in ".!?。！？" and match[0][0] in "(（"
         if not stands_alone:
             enclosed[match.start() : match.end()] = b"\1" * len(match[0])
+    # Marks after the last word make no sentence of their own.
+    words_end = next((i for i in reversed(range(len(text))) if text[i].isalnum()), 0)
     start, counted, quotes = 0, 0, 0
-    for mark in _END.finditer(text):
+    for mark in _END.finditer(text, 0, words_end):
         quotes += text.count('"', counted, mark.start())
         counted = mark.start()
         if enclosed[mark.start()] or mark.start() < start:
@@ -95,7 +97,7 @@ def _chinese_end(text: str, mark: re.Match[str], in_quotes: bool) -> int | None:
     quoted = end > mark.end()
     if _CONTINUES.match(text, end) or (quoted and _AFTER_QUOTATION.match(text, end)):
         return None
-    return None if _END.match(text, end) else end
+    return end
 
 
 def _european_end(text: str, mark: re.Match[str], start: int, language: str) -> int | None:
@@ -109,7 +111,7 @@ def _european_end(text: str, mark: re.Match[str], start: int, language: str) -> 
     word = _WORD_BEFORE.findall(before)[0]
     if word == before.strip() and re.fullmatch(r"[\d.]{1,8}|[IVX]+|[A-Za-z]", word):
         return None  # The number of an item in a list.
-    opens = following[1].lower() in wordlists.openers(language)
+    opens = following[1].lower() in wordlists.openers(language) or is_cjk(following[1])
     if text.startswith(".", following.end()) and len(following[1]) == 1:
         opens = False
     return end if _full_stop_ends(before, word, following[1], opens, language) else None
@@ -117,7 +119,8 @@ def _european_end(text: str, mark: re.Match[str], start: int, language: str) -> 
 
 def _full_stop_ends(before: str, word: str, following: str, opens: bool, language: str) -> bool:
     """`opens` says that the following word is one that is capitalised only to open a sentence."""
-    if word in wordlists.never_final(language) or wordlists.NEVER_FINAL_PHRASE.search(before):
+    listed = {word, word.lower()} & wordlists.never_final(language)
+    if listed or wordlists.NEVER_FINAL_PHRASE.search(before):
         return False
     if word.lower() in wordlists.BEFORE_NUMBER and following[0].isdigit():
         return False

@@ -1,0 +1,45 @@
+import pytest
+
+from nc_doc_mt import Candidate, Document, Sentence
+from nc_doc_mt.text.glossary import Glossary
+
+GLOSSARY = Glossary(
+    [
+        ("Bank", "bench"),
+        ("Bank", "seat"),
+        ("银行", "bank"),
+        ("世界银行", "World Bank"),
+        ("tea", "茶"),
+    ]
+)
+
+
+def pool(source, *texts):
+    candidates = tuple(Candidate(text, features={"qe": 0.5}) for text in texts)
+    return Document("d", (Sentence(source, candidates),))
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "count"),
+    [
+        ("Die BANK.", "The Bench.", 1),
+        ("Die Bank.", "The seat's leg.", 1),
+        ("Die Bank.", "The benchmark.", 0),
+        ("Das Bankett.", "The bench.", 0),
+        ("Bank an Bank.", "Bench, bench, bench.", 1),
+        ("他去了银行。", "He went to the bank.", 1),
+        ("世界银行说。", "The bank said.", 0),
+        ("世界银行和一家银行。", "The World  Bank and a bank.", 2),
+        ("Some tea?", "喝茶吗？", 1),
+    ],
+)
+def test_the_feature_counts_the_required_terms_that_are_used(source, text, count):
+    (sentence,) = GLOSSARY.annotate(pool(source, text)).sentences
+    assert sentence.candidates[0].features == {"qe": 0.5, "glossary": count}
+
+
+def test_a_term_is_unmet_only_where_no_candidate_has_it():
+    assert GLOSSARY.unmet(pool("Die Bank.", "The bank.", "The seat.")) == []
+    assert GLOSSARY.unmet(pool("Die Bank.", "The bank.")) == [
+        "document 'd', sentence 1: no candidate has 'bench' or 'seat' for 'Bank'"
+    ]
