@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import hashlib
+import io
 import os
 import pathlib
 import re
@@ -10,7 +11,7 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 import filelock
 from etils import epath
@@ -41,6 +42,12 @@ def as_path(path: PathLike) -> epath.Path:
     elif re.match(r"/(gs|s3|az|hf)(/|$)", name):
         name = f"/{name}"  # epath takes these local folders for buckets
     return epath.Path(name)
+
+
+def open_bytes(path: PathLike) -> IO[bytes]:
+    """Opens a file to read. A bucket's own file objects lack part of the usual interface."""
+    file: Any = as_path(path).open("rb")
+    return io.BufferedReader(file, 1 << 16) if is_remote(path) else file
 
 
 @contextlib.contextmanager

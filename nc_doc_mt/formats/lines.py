@@ -16,7 +16,7 @@ from typing import IO, NamedTuple, cast
 
 from nc_doc_mt import gcs
 from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import PathLike, as_path
+from nc_doc_mt.files import PathLike, open_bytes
 from nc_doc_mt.formats import encodings, limits
 
 _CHUNK = 1 << 16
@@ -125,7 +125,7 @@ class TextFile:
     @contextlib.contextmanager
     def _open_bytes(self) -> Iterator[IO[bytes]]:
         path = os.path.join(self._spool.name, "input") if self._spool else self._path
-        with self._errors(), as_path(path).open("rb") as opened:
+        with self._errors(), open_bytes(path) as opened:
             file = cast(IO[bytes], opened)
             compressed = file.read(2) == b"\x1f\x8b"
             file.seek(0)
