@@ -196,7 +196,7 @@ revive() {
 verdict() {
   case $1 in
     *": stopped"*) echo failed ;;
-    *": no job"* | *": lost"*) echo interrupted ;;
+    *": no job"* | *": lost"* | *": interrupted"*) echo interrupted ;;
     *": failed"*) echo failed ;;
     *": running"*) echo running ;;
     *": finished, with skipped"*) echo skipped ;;

@@ -67,6 +67,7 @@ do_status() {
     case $(<job.status) in
       0) state=finished ;;
       3) state="finished, with skipped documents" ;;
+      130 | 143) state="interrupted by a signal" ;; # as before a preemption or maintenance
       *) state="failed with exit status $(<job.status)" ;;
     esac
   fi

@@ -99,8 +99,9 @@ def read_options(args: argparse.Namespace) -> formats.ReadOptions:
         raise UserError("only one file can come from standard input")
     given = vars(args)
     names = ("format", "encoding", "docids", "collection", "source", "score_feature")
+    plain = {name: given[name] for name in (*names, "source_lang", "target_lang") if name in given}
     return formats.ReadOptions(
-        **{name: given.get(name) for name in (*names, "source_lang", "target_lang")},
+        **plain,
         candidates=tuple(given.get("candidates") or ()),
         references=tuple(given.get("ref") or ()),
         restore=given.get("restore", True),
@@ -114,12 +115,15 @@ def read_input(args: argparse.Namespace, *, needs_source: bool = True) -> format
     path = args.source if args.input is None else args.input
     corpus = formats.read(path, read_options(args))
     sentences = corpus.sentences
-    if not any(sentence.source for sentence in sentences) and not all(map(is_blank, sentences)):
-        message = f"{corpus.name} has candidates but not their source; name it with --source"
+    translated = any(any(s.references) or not is_blank(s) for s in sentences)
+    if translated and not any(sentence.source for sentence in sentences):
+        message = f"{corpus.name} has translations but not their source; name it with --source"
         if needs_source:
             raise UserError(message)
         logger.warning("%s", message)
-    annotate = glossary_annotator(args)
+    glossary, annotate = read_glossary(args), glossary_annotator(args)
+    if glossary and sentences and not any(map(glossary.applies_to, corpus.documents)):
+        logger.warning("%s: no term of its first column occurs in %s", args.glossary, corpus.name)
     return corpus.with_documents(map(annotate, corpus.documents)) if annotate else corpus
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nc_doc_mt.documents import Document, Sentence
 from nc_doc_mt.errors import UserError
+from nc_doc_mt.formats.alignment import is_blank
 from nc_doc_mt.formats.corpus import Block, Piece, UniqueIds
 from nc_doc_mt.formats.lines import TextFile
 
@@ -50,19 +51,21 @@ def _rows(pieces: Iterable[Piece], pending: list[str]) -> Iterator[_Row]:
             pending.clear()
 
 
-def _paired(rows: Iterator[_Row], name: str, ids: TextFile) -> Iterator[tuple[str, _Row]]:
-    """Pairs sentences with ids. An empty line opposite no id belongs to no document."""
-    lines = ids.lines()
-    for done, (row, line) in enumerate(itertools.zip_longest(rows, lines)):
-        id = line.text.strip() if line else ""
-        has_text = row and (row.sentence.source or any(c.text for c in row.sentence.candidates))
-        if (id and not row) or (has_text and not id):
-            row_count = done + bool(row) + sum(1 for _ in rows)
-            id_count = done + bool(line) + sum(1 for _ in lines)
-            if row_count == id_count:
-                raise UserError(f"{line.place}: no document id for this line of {name}")
-            raise UserError(
-                f"{name} has {row_count} lines but {ids.name} has {id_count} document ids"
-            )
-        if row:
-            yield id, row
+def _paired(rows: Iterator[_Row], name: str, file: TextFile) -> Iterator[tuple[str, _Row]]:
+    """Pairs sentences with ids. A blank line among the ids is skipped, with any that it faces."""
+    ids = (line.text.strip() for line in file.lines())
+    row_count = id_count = 0
+    for row in rows:
+        row_count += 1
+        blank = is_blank(row.sentence)
+        id = next(ids if blank else filter(None, ids), "")
+        if not (id or blank):
+            row_count += sum(1 for _ in rows)
+            break
+        id_count += bool(id)
+        yield id, row
+    else:
+        if not (surplus := sum(map(bool, ids))):
+            return
+        id_count += surplus
+    raise UserError(f"{name} has {row_count} lines but {file.name} has {id_count} document ids")

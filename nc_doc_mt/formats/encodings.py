@@ -87,8 +87,11 @@ def _marked(head: bytes) -> str | None:
 
 def _unmarked_utf16(head: bytes) -> str | None:
     """Spaces and line ends put zero bytes on one side of UTF-16's pairs."""
-    if b"\0" not in head or len(head) % 2:
+    zeros = head.count(b"\0")
+    if not zeros or len(head) % 2:
         return None
+    if zeros < len(head) / 20 and "\ufffd" not in head.decode("utf-8", "replace")[:-1]:
+        return None  # UTF-8 with a stray zero.
     counts = {}
     for codec in ("utf-16-le", "utf-16-be"):
         text = head.decode(codec, "replace")

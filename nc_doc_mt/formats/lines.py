@@ -6,6 +6,7 @@ import gzip
 import io
 import itertools
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -20,6 +21,7 @@ from nc_doc_mt.files import PathLike, open_bytes
 from nc_doc_mt.formats import encodings, limits
 
 _CHUNK = 1 << 16
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # Bytes that cannot be decoded become NUL, which no text holds, so one test finds both faults.
 _AS_NUL = "nc_doc_mt.nul"
 codecs.register_error(_AS_NUL, lambda error: ("\0", cast(UnicodeDecodeError, error).end))
@@ -45,7 +47,7 @@ class TextFile:
         with self._open_bytes() as file:
             self.encoding = self._choose_encoding(file, encoding)
         with self._open_text("\n") as text:
-            self.head = text.read(_CHUNK).lstrip("\ufeff")
+            self.head = _COLOUR.sub("", text.read(_CHUNK).lstrip("\ufeff"))
             rest = itertools.islice(_chunks(text), limits.JSON_LINE_CHARACTERS // _CHUNK)
             has_line_feed = "\n" in self.head or any("\n" in part for part in rest)
         self._newline = "\n" if has_line_feed else "\r"
@@ -74,7 +76,8 @@ class TextFile:
                     yield Line(text, place, self._undecodable(place))
                 elif text != "\ufeff":
                     # Files joined with `cat` have byte order marks inside them too.
-                    yield Line(text.rstrip("\r\n").lstrip("\ufeff"), place)
+                    text = text.rstrip("\r\n").lstrip("\ufeff")
+                    yield Line(_COLOUR.sub("", text) if "\x1b" in text else text, place)
 
     def lines(self, limit: int = limits.LINE_CHARACTERS) -> Iterator[Line]:
         """Yields the lines, and raises at the first that is unreadable."""
@@ -102,7 +105,8 @@ class TextFile:
 
     def _undecodable(self, place: str) -> UserError:
         return UserError(
-            f"{place}: not {self.encoding} text; repair the line, or name the file's --encoding"
+            f"{place}: not {self.encoding} text (a stray or zero byte); "
+            "repair the line, or name the file's --encoding"
         )
 
     def _choose_encoding(self, file: IO[bytes], named: str | None) -> str:

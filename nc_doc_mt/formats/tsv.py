@@ -29,6 +29,10 @@ _HEADINGS = {
     "reference": r"(reference|ref|target|tgt|trg)(text|sentence|\d*|[a-d])",
     "translation": r"(translation|hypothesis|hyp|candidate|mt)\d*",
 }
+_LANGUAGE = re.compile(
+    r"(ar|cs|de|en|es|fr|it|ja|ko|nl|pl|pt|ru|uk|zh)([-_]\w+)?"
+    r"|Chinese|English|French|German|Japanese|Russian|Spanish|中文|英文"
+)
 _ID = re.compile(r"[!-~]*[A-Za-z0-9]")
 _TITLE_ROWS = 10
 
@@ -70,15 +74,14 @@ def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
 
 
 def _check_delimiter(file: TextFile, rows: Sequence[Row]) -> None:
+    filled = [row for row in rows if any(row.cells)]
     if any(len(row.cells) > 1 for row in rows):
         return
-    for row in rows[:_TITLE_ROWS]:
-        names = re.split(r'"?[,;|]"?', "".join(row.cells).strip('"'))
-        if file.extension == ".csv" or (len(names) > 1 and all(map(_role, names[:2]))):
-            raise UserError(
-                f"{row.place}: columns must be separated by tabs; "
-                "for one sentence a line, give --format text"
-            )
+    if file.extension == ".csv" or all(re.search(r"[,;|]\S", row.cells[0]) for row in filled):
+        raise UserError(
+            f"{filled[0].place}: columns must be separated by tabs; "
+            "for one sentence a line, give --format text"
+        )
 
 
 def _role(heading: str) -> str:
@@ -86,21 +89,28 @@ def _role(heading: str) -> str:
     return next((role for role, pattern in _HEADINGS.items() if re.fullmatch(pattern, name)), "")
 
 
+def _roles(headings: Sequence[str]) -> list[str]:
+    """Of columns that are headed by languages, the first is the source."""
+    roles = [_role(heading) for heading in headings]
+    languages = [index for index, heading in enumerate(headings) if _LANGUAGE.fullmatch(heading)]
+    if len(languages) > 1 and "source" not in roles:
+        for index in languages:
+            roles[index] = "source" if index == languages[0] else "reference"
+    return roles
+
+
 def _is_header(row: Row, index: int) -> bool:
-    roles = [role for role in map(_role, row.cells) if role]
-    alone = index == 0 and len(row.cells) == 1
-    return bool({"source", "reference", "translation"} & set(roles)) and (
-        len(roles) > 1
-        or alone
-        or (index == 0 and not any(re.search(r"[.!?。]", c) for c in row.cells))
-    )
+    roles = [role for role in _roles(row.cells) if role]
+    has_sentence = any(re.search(r"[.!?。]", cell) for cell in row.cells)
+    names_text = bool({"source", "reference", "translation"}.intersection(roles))
+    return names_text and (len(roles) > 1 or (index == 0 and not has_sentence))
 
 
 def _named(header: Row, body: Sequence[Row]) -> _Columns:
     headings = list(header.cells)
     while not headings[-1]:
         headings.pop()
-    roles = [_role(heading) for heading in headings]
+    roles = _roles(headings)
     if roles.count("source") > 1:
         raise UserError(f"{header.place}: more than one column is named as the source")
     if "id" in roles and "document" not in roles:
@@ -115,8 +125,13 @@ def _guessed(rows: Sequence[Row], name: str) -> _Columns:
     """Without a header: columns of ids, then the source, then references."""
     filled = [row.cells for row in rows if any(row.cells)]
     widths = [max(i for i, cell in enumerate(cells, 1) if cell) for cells in filled]
-    width = max(widths[0], sorted(widths)[len(widths) // 2])
-    width = max([width, *(w for w in widths if w <= len(filled[0]))])
+    usual = sorted(widths)[len(widths) // 2]
+    if widths[0] == 1 < usual:
+        place = next(row.place for row in rows if any(row.cells))
+        raise UserError(
+            f"{place}: a title? Remove it, or name the columns in a header row below it"
+        )
+    width = max([usual, *(width for width in widths if width <= len(filled[0]))])
     roles: list[str] = []
     for index in range(width - 1):
         values = [cells[index] for cells in filled if len(cells) > index]

@@ -17,8 +17,6 @@ from nc_doc_mt.formats.markup import Segment, Version
 
 logger = logging.getLogger(__name__)
 
-_Element = etree._Element
-
 
 def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     text = file.text()
@@ -37,7 +35,7 @@ def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     yield "\n"
 
 
-def _parse(text: str, name: str) -> _Element:
+def _parse(text: str, name: str) -> etree._Element:
     markup.refuse_entities(text, name)
     parser = etree.XMLParser(
         resolve_entities=False,
@@ -66,7 +64,7 @@ def _parse(text: str, name: str) -> _Element:
     return root
 
 
-def _chosen_documents(root: _Element, name: str | None, file: str) -> list[_Element]:
+def _chosen_documents(root: etree._Element, name: str | None, file: str) -> list[etree._Element]:
     """Returns the documents to read, and removes the other collections."""
     collections = root.findall("{*}collection")
     ids = [collection.get("id", "") for collection in collections]
@@ -81,7 +79,7 @@ def _chosen_documents(root: _Element, name: str | None, file: str) -> list[_Elem
     return list(root.iter("{*}doc"))
 
 
-def _document(doc: _Element, id: str, file: str) -> Document:
+def _document(doc: etree._Element, id: str, file: str) -> Document:
     sources = doc.findall("{*}src")
     if len(sources) != 1 or doc.find(".//{*}doc") is not None:
         raise UserError(f"{file}:{doc.sourceline}: a <doc> must have one <src>, and no <doc>")
@@ -96,7 +94,7 @@ def _document(doc: _Element, id: str, file: str) -> Document:
     return Document(id, sentences, extra)
 
 
-def _version(element: _Element, role: str, name: str, file: str) -> Version:
+def _version(element: etree._Element, role: str, name: str, file: str) -> Version:
     segments = []
     for seg in element.iter("{*}seg"):
         place = f"{file}:{seg.sourceline}"
@@ -106,7 +104,7 @@ def _version(element: _Element, role: str, name: str, file: str) -> Version:
     return Version(role, name, segments, f"{file}:{element.sourceline}")
 
 
-def _add_hypothesis(doc: _Element, slot: str, language: str | None) -> None:
+def _add_hypothesis(doc: etree._Element, slot: str, language: str | None) -> None:
     """Replaces other systems' outputs with a copy of the source that has `slot` for each text."""
     hypothesis = copy.deepcopy(doc.find("{*}src"))
     languages = doc.xpath("*[local-name() = 'ref' or local-name() = 'hyp']/@lang")

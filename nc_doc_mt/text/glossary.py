@@ -30,6 +30,9 @@ class Glossary:
         """Gives each candidate the feature `glossary`: how many required terms it uses."""
         return replace(pool, sentences=tuple(map(self._annotate, pool.sentences)))
 
+    def applies_to(self, pool: Pool) -> bool:
+        return any(self._required(sentence.source) for sentence in pool.sentences)
+
     def unmet(self, pool: Pool) -> list[str]:
         """Returns a message for each sentence with a term that none of its candidates uses."""
         messages = []

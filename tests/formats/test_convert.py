@@ -81,6 +81,11 @@ def test_a_glossary_scores_candidates_and_lists_what_none_has(save, cli):
     assert "s:1" not in err
 
 
+def test_a_glossary_with_its_columns_swapped_earns_a_warning(save, cli):
+    err = cli("convert", save("s", "Die Bank.\n"), "--glossary", save("g", "bench\tBank\n"))[2]
+    assert "g: no term of its first column occurs in s" in err
+
+
 @pytest.mark.slow
 def test_convert_imports_no_heavy_library_and_writes_utf8_in_any_locale():
     program = (

@@ -101,6 +101,10 @@ def test_lines_end_at_line_feeds_only(save, inside):
     assert corpus.sentences[1].references == ("three",)
 
 
+def test_a_terminals_colours_are_dropped(save):
+    assert formats.read_lines(save("f", "\x1b[1;32mgreen\x1b[0m\n")) == ["green"]
+
+
 def test_joined_files_lose_all_their_byte_order_marks(save):
     assert formats.read_lines(save("f", "\ufeffa\n\ufeffb\n")) == ["a", "b"]
 
@@ -112,6 +116,7 @@ def test_joined_files_lose_all_their_byte_order_marks(save):
         (b"PK\x03\x04abc", "zip archive"),
         (b"%PDF-1.7\n", "PDF"),
         (b"one\ntwo\nt\0hree\n", "f:3: not utf-8"),
+        (b"A zero beside a line feed looks like UTF-16\0\nbut is not\n", "f:1: not utf-8"),
     ],
 )
 def test_what_is_not_text_is_refused(save, content, message):

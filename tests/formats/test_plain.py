@@ -39,8 +39,9 @@ def test_ids_of_another_length_name_both_files_and_counts(save, count):
         read(save("src", "a\nb\nc\n"), docids=save("ids", "x\n" * count))
 
 
-def test_a_sentence_without_an_id_is_named(save):
-    with pytest.raises(UserError, match="ids:2: no document id"):
+def test_a_blank_line_among_the_ids_is_no_id(save):
+    assert sources(read(save("src", "a\nb\n"), docids=save("ids", "x\n\t\ny\n"))) == [["a"], ["b"]]
+    with pytest.raises(UserError, match="src has 3 lines but ids has 2 document ids"):
         read(save("src", "a\nb\nc\n"), docids=save("ids", "x\n\nx\n"))
 
 

@@ -15,13 +15,14 @@ def summary(corpus):
         ("你好\tHello\n再见\tBye\n", [("d1", "你好", "Hello"), ("d1", "再见", "Bye")]),
         ("x\tEr kam.\nx\tJa.\ny\tSo.\n", [("x", "Er kam."), ("x", "Ja."), ("y", "So.")]),
         ("doc1\t1\tJa.\tYes.\ndoc2\t1\tSo.\t\n", [("doc1", "Ja.", "Yes."), ("doc2", "So.", "")]),
+        ("zh-CN\tEnglish\n你好\tHello\n", [("d1", "你好", "Hello")]),
         ("1\tJa.\n2\tSo.\n", [("d1", "Ja."), ("d1", "So.")]),
         ("Export\n\nTarget\tDoc ID\tSource\nYes.\tx\tJa.\nSo.\t\tSo.\n\t\t\n",
          [("x", "Ja.", "Yes."), ("x", "So.", "So.")]),
         ('"Ja."\t"Yes," he said.\n', [("d1", '"Ja."', '"Yes," he said.')]),
         ('"Er rief ""Ja""."\t"Two\nlines."\n', [("d1", 'Er rief "Ja".', "Two lines.")]),
     ],
-    ids=range(8),
+    ids=range(9),
 )  # fmt: skip
 def test_columns_are_told_by_their_header_or_their_content(save, text, expected):
     assert summary(read(save("f.tsv", text))) == expected
@@ -45,6 +46,8 @@ def test_one_tab_does_not_make_a_table(save):
         ("f.tsv", SAMPLES["tsv"] + "b\tx\ty\tz\n", "f.tsv:5: 4 columns, where the table has 3"),
         ("f.tsv", SAMPLES["tsv"] + "b x y\n", "f.tsv:5: 1 columns"),
         ("f.tsv", SAMPLES["tsv"].replace("\t", ";"), "f.tsv:1: columns must be separated by tabs"),
+        ("f.tsv", "a,Ja.,Yes.\nb,So.,So.\n", "separated by tabs"),
+        ("f.tsv", "Export\t\nJa.\tYes.\nSo.\tSo.\n", "f.tsv:1: a title"),
         ("f.csv", "Ja.,Yes.\n", "separated by tabs"),
         (
             "f.srt",
@@ -54,7 +57,7 @@ def test_one_tab_does_not_make_a_table(save):
         ("f.srt", "just text\n", "f.srt:1: expected a timing"),
         ("f.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nHi\n", "WebVTT is not supported"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_damage_is_named_with_its_line(save, name, text, message):
     with pytest.raises(UserError, match=message):

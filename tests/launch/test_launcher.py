@@ -1,11 +1,12 @@
+import os
 import shlex
 import subprocess
 import sys
 from pathlib import Path
+from signal import SIGKILL, SIGTERM
 
 import pytest
 
-from tests.launch import gcloud_stand_in
 from tests.launch.conftest import LAUNCH
 
 ZONE = ("--zone", "europe-west4-a")
@@ -168,10 +169,12 @@ def test_a_queued_tpu_is_waited_for_and_queued_again_after_preemption(cloud):
 
 
 @pytest.mark.slow
-def test_a_rebooted_worker_is_restarted_on_the_same_tpu(pod):
+@pytest.mark.parametrize("signal", [SIGKILL, SIGTERM])
+def test_a_rebooted_worker_is_restarted_on_the_same_tpu(pod, signal):
     pod.launch("run", "pod", "--", "train")
-    gcloud_stand_in.kill_jobs(pod.folder / "pod")
-    assert "lost" in pod.launch("status", "pod")
+    os.killpg(int((pod.homes("pod")[1] / "nc-doc-mt/job.pid").read_text()), signal)
+    pod.launch("logs", "pod", "--worker", 1)  # returns when the job has ended
+    assert ("lost" if signal == SIGKILL else "interrupted") in pod.launch("status", "pod")
     pod.calls()
     (pod.folder / "hold").unlink()
     pod.launch("watch", "pod", "--poll", 0.1)
