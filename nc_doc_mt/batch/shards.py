@@ -1,0 +1,183 @@
+"""The files of a job's output folder.
+
+    results.jsonl-00001-of-00004             a line for each of documents 1, 5, 9, ...
+    results.jsonl-00001-of-00004.COMPLETED
+    .batch/00001-of-00004.json               what the shard was made from
+    .batch/00001-of-00004/START-END.jsonl    the lines so far, until the shard is complete
+
+Every file is written once and whole, because a bucket cannot append.
+"""
+
+import contextlib
+import dataclasses
+import json
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from etils import epath
+
+from nc_doc_mt import files
+from nc_doc_mt.errors import UserError
+
+VERSION = 1
+LINES_PER_PART = 500  # single lines are joined, so that a large shard is not millions of files
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What a shard was made from. `source` only spares `--merge` the options; it may differ."""
+
+    num_shards: int
+    documents: int
+    input: str
+    translator: str
+    source: Mapping[str, Any]
+
+    def check(self, folder: epath.Path, wanted: "Manifest") -> None:
+        reasons = {
+            f"with {self.num_shards} shards, not {wanted.num_shards}": "num_shards",
+            "from other input": "input",
+            "with other models or settings": "translator",
+        }
+        for reason, field in reasons.items():
+            if getattr(self, field) != getattr(wanted, field):
+                raise UserError(f"{folder} holds output made {reason}; use another --output-dir")
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Shard `index` of `count` holds every `count`-th document, starting with the `index`-th."""
+
+    folder: epath.Path
+    index: int = 0
+    count: int = 1
+
+    @classmethod
+    def first_in(cls, folder: epath.Path) -> "Shard | None":
+        """The first shard that has saved anything in `folder`."""
+        for name in _names(folder / ".batch"):
+            if found := re.fullmatch(r"(\d+)-of-(\d+)\.json", name):
+                return cls(folder, int(found[1]), int(found[2]))
+        return None
+
+    @property
+    def name(self) -> str:
+        return f"{self.index:05d}-of-{self.count:05d}"
+
+    @property
+    def path(self) -> epath.Path:
+        return self.folder / f"results.jsonl-{self.name}"
+
+    @property
+    def _marker(self) -> epath.Path:
+        return self.path.with_name(f"{self.path.name}.COMPLETED")
+
+    def _private(self, suffix: str = "") -> epath.Path:
+        return self.folder / ".batch" / f"{self.name}{suffix}"
+
+    def size(self, documents: int) -> int:
+        return len(range(self.index, documents, self.count))
+
+    def is_complete(self) -> bool:
+        return self._marker.exists() and self.path.exists()
+
+    def lock(self) -> contextlib.AbstractContextManager[None]:
+        files.make_folder(self.folder / ".batch")
+        return files.sole_writer(self._private(".lock"), f"shard {self.index} of {self.folder}")
+
+    def manifest(self) -> Manifest | None:
+        path = self._private(".json")
+        if not path.exists():
+            if self.path.exists():
+                raise UserError(f"{self.path} is of unknown origin: {path} is missing")
+            return None
+        try:
+            fields = json.loads(path.read_bytes())
+            if fields["version"] <= VERSION:
+                return Manifest(*(fields[field.name] for field in dataclasses.fields(Manifest)))
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{path} is damaged; use another --output-dir") from error
+        raise UserError(f"{path}: written by a newer nc-doc-mt; upgrade to read it")
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        fields = {"version": VERSION, **dataclasses.asdict(manifest)}
+        files.write_text(self._private(".json"), json.dumps(fields, indent=2) + "\n")
+
+    def lines(self) -> Iterator[bytes]:
+        """The lines of a complete shard. No file stays open, for a merge of thousands of shards."""
+        position = 0
+        while True:
+            with files.open_bytes(self.path) as file:
+                file.seek(position)
+                lines = file.read(1 << 18) + file.readline()
+            if not lines:
+                return
+            position += len(lines)
+            yield from lines.removesuffix(b"\n").split(b"\n")
+
+    def journal(self) -> "Journal":
+        return Journal(self._private())
+
+    def complete(self, journal: "Journal") -> None:
+        _concatenate(journal.paths(), self.path)
+        files.write_text(self._marker, "")
+
+    def tidy(self) -> None:
+        """Removes the journal, and any half-written file that a killed run left."""
+        if self._private().exists():
+            self._private().rmtree()
+        for folder in (self.folder, self.folder / ".batch"):
+            for name in _names(folder):
+                if self.name in name and name.startswith(".") and name.endswith(".partial"):
+                    (folder / name).unlink(missing_ok=True)
+
+
+class Journal:
+    """The first `len(journal)` lines of a shard, as files named for their range of lines."""
+
+    def __init__(self, folder: epath.Path) -> None:
+        self._folder = folder
+        self._ranges: list[tuple[int, int]] = []
+        found = (re.fullmatch(r"(\d+)-(\d+)\.jsonl", name) for name in _names(folder))
+        # The longest first: a run may have died between joining lines and removing them.
+        for start, minus_end in sorted((int(m[1]), -int(m[2])) for m in found if m):
+            if start == len(self):
+                self._ranges.append((start, -minus_end))
+
+    def __len__(self) -> int:
+        return self._ranges[-1][1] if self._ranges else 0
+
+    def _path(self, start: int, end: int) -> epath.Path:
+        return self._folder / f"{start:09d}-{end:09d}.jsonl"
+
+    def paths(self, first: int = 0) -> list[epath.Path]:
+        return [self._path(*span) for span in self._ranges[first:]]
+
+    def append(self, line: str) -> None:
+        files.make_folder(self._folder)
+        span = (len(self), len(self) + 1)
+        with files.atomic_write(self._path(*span)) as file:
+            file.write(f"{line}\n".encode(errors="replace"))
+        self._ranges.append(span)
+        newest = self._ranges[-LINES_PER_PART:]
+        start, end = newest[0][0], newest[-1][1]
+        if len(newest) == end - start == LINES_PER_PART:
+            singles = self.paths(-LINES_PER_PART)
+            _concatenate(singles, self._path(start, end))
+            self._ranges[-LINES_PER_PART:] = [(start, end)]
+            for single in singles:
+                single.unlink()
+
+
+def _concatenate(parts: Iterable[epath.Path], target: epath.Path) -> None:
+    with files.atomic_write(target) as whole:
+        for part in parts:
+            with part.open("rb") as file:
+                shutil.copyfileobj(file, whole)
+
+
+def _names(folder: epath.Path) -> list[str]:
+    return sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
