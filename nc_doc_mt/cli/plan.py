@@ -1,0 +1,67 @@
+"""`nc-doc-mt plan`."""
+
+import argparse
+import dataclasses
+import json
+import logging
+
+from nc_doc_mt.cli import model_options
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.planning import table
+from nc_doc_mt.planning.topology import Slice, stay_offline
+
+logger = logging.getLogger(__name__)
+
+_TRAINING_ADVICE = (
+    "a smaller BATCH_SIZE, more Optimizer.microbatches, TransformerConfig.remat = True, "
+    "Partitioning.shard_parameters = True, or a larger slice"
+)
+_DECODING_ADVICE = (
+    "Translator.dtype = 'bfloat16', Translator.model_parallelism, or a lower -k or -b"
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "Example: nc-doc-mt plan --gin_file runs/transformer_big.gin --topology v3-32. "
+        "Naming a preset or a model plans the decoder. Exit status 1: something does not fit."
+    )
+    parser.add_argument(
+        "--topology",
+        action="append",
+        metavar="TYPE",
+        help="as gcloud names it: v3-8 (default), v3-32, v4-16, v5e-8, v6e-4, ...; may repeat",
+    )
+    parser.add_argument(
+        "--decode",
+        action="store_true",
+        help="plan decoding with the gin file's model, not training",
+    )
+    parser.add_argument("--json", action="store_true", help="a list with an object per program")
+    model_options.add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    slices = [Slice.named(name) for name in args.topology or ["v3-8"]]
+    stay_offline()
+
+    from nc_doc_mt import config
+    from nc_doc_mt.planning import plans
+
+    settings = model_options.read_settings(args).completed()
+    decodes = args.decode or settings.proposal or settings.channel or settings.lm
+    if not (decodes or args.gin_file or args.gin_bindings):
+        raise UserError("nothing to plan: give a --gin_file, such as runs/transformer_big.gin")
+    config.parse(args.gin_file, args.gin_bindings, args.gin_search_paths)
+    estimates = []
+    for tpu in dict.fromkeys(tpu.host() if decodes else tpu for tpu in slices):
+        logger.info("compiling for %s", f"one host, a {tpu}" if decodes else tpu)
+        estimates += plans.plan_decoding(tpu, settings) if decodes else plans.plan_training(tpu)
+    if args.json:
+        print(json.dumps([dataclasses.asdict(estimate) for estimate in estimates], indent=2))
+    else:
+        print(table.markdown([table.HEADER, *map(table.cells, estimates)]))
+    if all(estimate.fits for estimate in estimates):
+        return 0
+    logger.error("does not fit; try %s", _DECODING_ADVICE if decodes else _TRAINING_ADVICE)
+    return 1

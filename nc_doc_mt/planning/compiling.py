@@ -1,0 +1,100 @@
+"""What the TPU compiler, and a count of matrix products, say about a program."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+from jax.extend.core import Jaxpr, jaxprs_in_params
+
+from nc_doc_mt.errors import first_line
+from nc_doc_mt.planning.topology import Slice
+
+_UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
+
+
+@dataclass(frozen=True)
+class Program:
+    """A jitted function, traced for a slice's devices. `work` says what one call does."""
+
+    name: str
+    work: str
+    parameters: int
+    traced: jax.stages.Traced
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`memory` is the bytes on each core, or None if the compiler refused without a figure.
+
+    `operations` are those of one call's matrix products over all cores, and `least_seconds` is
+    their time at the chips' peak rate, with memory and communication taken as free.
+    """
+
+    name: str
+    work: str
+    topology: str
+    parameters: int
+    fits: bool
+    memory: int | None
+    capacity: int
+    operations: int
+    least_seconds: float
+
+
+def estimate(program: Program, tpu: Slice) -> Estimate:
+    chip = tpu.generation
+    fits, memory = _compile(program.traced)
+    operations = count_operations(program.traced.jaxpr.jaxpr)
+    return Estimate(
+        name=program.name,
+        work=program.work,
+        topology=str(tpu),
+        parameters=program.parameters,
+        fits=fits,
+        memory=memory,
+        capacity=chip.memory_gib * 2**30 // chip.devices,
+        operations=operations,
+        least_seconds=operations / (chip.flops * tpu.chips),
+    )
+
+
+def _compile(traced: jax.stages.Traced) -> tuple[bool, int | None]:
+    try:
+        used = traced.lower().compile().memory_analysis()
+    except jax.errors.JaxRuntimeError as error:
+        if "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+        needed = re.search(r"(?:required[^(]*\(|Used )([\d.]+)([KMGT])", first_line(error))
+        return False, int(float(needed[1]) * _UNITS[needed[2]]) if needed else None
+    assert used is not None
+    held = used.argument_size_in_bytes + used.output_size_in_bytes - used.alias_size_in_bytes
+    return True, held + used.temp_size_in_bytes + used.generated_code_size_in_bytes
+
+
+def count_operations(jaxpr: Jaxpr) -> int:
+    """Two for each multiply-add of a matrix product. A `while` loop counts as one round.
+
+    The compiler's own count will not do: it takes a scan over 24 layers for one layer.
+    """
+    total = 0
+    for equation in jaxpr.eqns:
+        inner = [count_operations(part) for part in jaxprs_in_params(equation.params)]
+        if equation.primitive.name == "dot_general":
+            (summed, _), _ = equation.params["dimension_numbers"]
+            left, result = _shape(equation.invars[0]), _shape(equation.outvars[0])
+            total += 2 * math.prod(result) * math.prod(left[axis] for axis in summed)
+        elif equation.primitive.name == "scan":
+            total += sum(inner) * equation.params["length"]
+        else:
+            total += min(inner) if equation.primitive.name == "cond" else sum(inner)
+    return total
+
+
+def _shape(variable: Any) -> tuple[int, ...]:
+    return variable.aval.shape
+
+
+def count_parameters(params: Any) -> int:
+    return sum(math.prod(array.shape) for array in jax.tree.leaves(params))

@@ -1,0 +1,60 @@
+"""From a configuration and a slice to the estimates for its programs."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+from nc_doc_mt import config
+from nc_doc_mt.checkpoints.folder import ARCHITECTURES
+from nc_doc_mt.checkpoints.load import load_model
+from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.planning.compiling import Estimate, Program, count_parameters, estimate
+from nc_doc_mt.planning.decoder import Decoder
+from nc_doc_mt.planning.topology import Slice
+from nc_doc_mt.settings import Settings
+from nc_doc_mt.training.settings import Recipe
+from nc_doc_mt.training.step import configured_trainer
+
+
+def plan_training(tpu: Slice) -> Iterator[Estimate]:
+    """The train step that gin describes."""
+    devices = tpu.devices()
+    with config.configuring():
+        trainer = configured_trainer(devices)
+    state, batch = trainer.abstract_state, trainer.abstract_batch
+    work = "{} x {} tokens".format(*batch.labels.shape)
+    traced = trainer.update.trace(state, batch)
+    yield estimate(Program("train step", work, count_parameters(state.params), traced), tpu)
+
+
+def plan_decoding(tpu: Slice, settings: Settings) -> Iterator[Estimate]:
+    """The programs of the models that `settings` name or, if none, of the one that gin describes.
+
+    They are for one host, since hosts decode apart from each other.
+    """
+    devices = tpu.host().devices()
+    named = [("proposal", name) for name in settings.proposal]
+    named += [(role, getattr(settings, role)) for role in ("channel", "lm")]
+    roles = [(role, name) for role, name in named if name]
+    models: dict[str, Any] = {name: load_model(name).module for name in {n for _, n in roles}}
+    if not roles:
+        with config.configuring():
+            module, sizes = ARCHITECTURES[Recipe().architecture]
+            models = {"the model": module(sizes())}
+        translates = module is EncoderDecoder
+        roles = [
+            (role, "the model") for role in (("proposal", "channel") if translates else ("lm",))
+        ]
+    models = {name: _for_inference(module, settings) for name, module in models.items()}
+    decoder = Decoder(models, settings, devices)
+    for role, name in roles:
+        for program in decoder.programs(role, name):
+            yield estimate(program, tpu.host())
+
+
+def _for_inference(module: Any, settings: Settings) -> Any:
+    if not isinstance(module.config, TransformerConfig):
+        return module
+    plain = {"dtype": settings.dtype, "remat": False, "unroll_layers": False}
+    return module.clone(config=dataclasses.replace(module.config, **plain))

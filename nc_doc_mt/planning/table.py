@@ -1,0 +1,42 @@
+"""Estimates as a Markdown table."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nc_doc_mt.planning.compiling import Estimate
+
+HEADER = (
+    *("Program", "TPU", "One call", "Parameters", "Memory a core", "Fits"),
+    *("Operations", "Least time (estimate)"),
+)
+
+
+def cells(estimate: "Estimate") -> tuple[str, ...]:
+    used = "over" if estimate.memory is None else f"{estimate.memory / 2**30:.2f} of"
+    return (
+        estimate.name,
+        estimate.topology,
+        estimate.work,
+        _prefixed(estimate.parameters, ""),
+        f"{used} {estimate.capacity // 2**30} GiB",
+        "yes" if estimate.fits else "NO",
+        _prefixed(estimate.operations, " ") + "FLOP",
+        f"{_three_digits(estimate.least_seconds * 1000)} ms",
+    )
+
+
+def markdown(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the header."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)
+
+
+def _prefixed(number: float, space: str) -> str:
+    power = min(5, (len(str(int(number))) - 1) // 3)
+    return f"{_three_digits(number / 1000**power)}{space}{' kMGTP'[power].strip()}"
+
+
+def _three_digits(number: float) -> str:
+    return f"{number:.0f}" if number >= 100 else f"{number:.3g}"
