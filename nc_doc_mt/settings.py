@@ -80,7 +80,7 @@ class Settings:
     def updated(self, options: Mapping[str, Any]) -> "Settings":
         """Returns these settings with the options that are not None, in any of their spellings."""
         changes = {name: value for name, value in options.items() if value is not None}
-        for name in changes.keys() - {field.name for field in dataclasses.fields(self)}:
+        for name in changes.keys() - vars(self).keys():
             raise TypeError(f"Translator has no setting {name!r}")
         if "proposal" in changes:
             experts = changes["proposal"]
@@ -144,7 +144,7 @@ def read_weights(given: Mapping[str, float] | PathLike) -> Mapping[str, float]:
         saved = json.loads(as_path(text).read_bytes())
         if saved.get("version", WEIGHTS_VERSION) > WEIGHTS_VERSION:
             raise ValueError("written by a newer nc-doc-mt; upgrade to read it")
-        weights = saved["weights"] if "weights" in saved else saved
+        weights = saved.get("weights", saved)
         Weights().updated(weights)
     except (OSError, ValueError, AttributeError, TypeError, RecursionError) as error:
         reason = getattr(error, "strerror", None) or first_line(error)

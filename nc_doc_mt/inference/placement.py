@@ -43,7 +43,7 @@ class Placement:
         return jax.device_put(model.params, layout)
 
     def split(self, arrays: Any, axis: int | None = 0) -> Any:
-        """Spreads `axis` of each array over the data axis where it divides, and copies it if not."""
+        """Spreads `axis` of each array over the data axis. One that does not divide is copied."""
         if self.mesh.size == 1:
             return jax.device_put(arrays)
 

@@ -109,7 +109,7 @@ class TreeScorer:
         return min(bucket(length, _CACHE_SLOTS), self._most_slots)
 
     def _batch(self, states: Sequence[Prefix], length: int) -> tuple[list[Prefix], Prefixes]:
-        """Pads the states to a batch size, and puts their caches together with room for `length`."""
+        """Pads the states to a batch size, and joins their caches, with room for `length`."""
         padded = [*states, *[states[0]] * (bucket(len(states), _BATCH_SIZES) - len(states))]
         cache, slots = states[0].cache, self._slots(length)
         rows = np.array([state.row for state in padded], np.int32)

@@ -87,8 +87,9 @@ def _attend(
     for block, view in blocks:
         scores = product("bhqd,bhkd->bhqk", grouped(query), block.keys)
         scores = scores.reshape(batch, heads, length, -1)
-        scores = scores if view.bias is None else scores + view.bias
-        logits.append(jnp.where(view.mask[:, None], scores, _MASKED))
+        # Added, not selected: on a CPU only the sum is fused with the product.
+        scores += jnp.where(view.mask[:, None], 0.0, _MASKED)
+        logits.append(scores if view.bias is None else scores + view.bias)
     peak = functools.reduce(jnp.maximum, [x.max(axis=-1, keepdims=True) for x in logits])
     weights = [jnp.exp(x - jax.lax.stop_gradient(peak)) for x in logits]
     mixed = sum(

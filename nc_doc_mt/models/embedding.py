@@ -56,13 +56,14 @@ class Embedder(nn.Module):
             return x if count is None else jax.lax.dynamic_slice_in_dim(x, start, count)
 
         logits = jnp.einsum(
-            "...e,ve->...v",
-            hidden * config.logit_scale,
+            "ne,ve->nv",  # flat, or a CPU transposes all the logits to take the gradient
+            hidden.reshape(-1, hidden.shape[-1]) * config.logit_scale,
             part(self.output).astype(config.dtype),
             precision=precision(config),
             preferred_element_type=jnp.float32,
         )
-        return logits + part(self.bias) if config.logit_bias else logits
+        logits = logits + part(self.bias) if config.logit_bias else logits
+        return logits.reshape(*hidden.shape[:-1], logits.shape[-1])
 
     def log_probs(
         self, hidden: Hidden, after: Int[Array, "queries"], ids: Int[Array, "#batch queries"]

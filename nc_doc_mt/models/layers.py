@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -26,6 +27,12 @@ def precision(config: TransformerConfig) -> jax.lax.Precision | None:
     return jax.lax.Precision.HIGHEST if config.dtype == "float32" else None
 
 
+def _flat_product(x: Array, kernel: Array, _: Any, precision: Any = None) -> Array:
+    """`x @ kernel` as a product of matrices, whose gradient a CPU takes without transposing `x`."""
+    rows = jnp.matmul(x.reshape(-1, x.shape[-1]), kernel, precision=precision)
+    return rows.reshape(*x.shape[:-1], kernel.shape[-1])
+
+
 def dense(
     config: TransformerConfig, features: int, axes: tuple[str, str | None], name: str
 ) -> nn.Dense:
@@ -35,6 +42,7 @@ def dense(
         use_bias=config.use_bias,
         dtype=config.dtype,
         precision=precision(config),
+        dot_general=_flat_product,
         kernel_init=nn.with_logical_partitioning(nn.initializers.xavier_uniform(), axes),
         bias_init=nn.with_logical_partitioning(nn.initializers.zeros, axes[1:]),
         name=name,

@@ -44,12 +44,13 @@ class LSTMConfig:
 
 
 def _product(config: LSTMConfig, x: Array, matrix: Array) -> Array:
-    return jnp.matmul(
-        x.astype(config.dtype),
+    rows = jnp.matmul(
+        x.reshape(-1, x.shape[-1]).astype(config.dtype),
         matrix.astype(config.dtype),
         precision=jax.lax.Precision.HIGHEST if config.dtype == "float32" else None,
         preferred_element_type=jnp.float32,
     )
+    return rows.reshape(*x.shape[:-1], matrix.shape[-1])
 
 
 class _Layer(nn.Module):

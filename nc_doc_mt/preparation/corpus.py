@@ -1,15 +1,20 @@
 """Streaming line-aligned text files as sentences and document boundaries."""
 
 import dataclasses
+import hashlib
 import itertools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from nc_doc_mt import formats
 from nc_doc_mt.errors import UserError
 from nc_doc_mt.files import PathLike, as_path, is_remote
+
+T = TypeVar("T")
+
+_PATHS = ("source", "target", "docids")
 
 
 class Row(NamedTuple):
@@ -49,8 +54,7 @@ class TextFiles:
         limit = written.get("max_lines")
         if limit is not None and (not isinstance(limit, int) or limit < 1):
             raise UserError(f"max_lines must be a positive whole number, not {limit!r}")
-        names = ("source", "target", "docids")
-        paths = {name: under(folder, written[name]) for name in names if written.get(name)}
+        paths = {name: under(folder, written[name]) for name in _PATHS if written.get(name)}
         return cls(**{**written, **paths})
 
     @property
@@ -62,8 +66,18 @@ class TextFiles:
     def paths(self) -> list[str]:
         return [*self.sides.values(), *([self.docids] if self.docids else [])]
 
-    def check(self) -> None:
-        """Refuses missing files and unequal line counts now, not hours into the work."""
+    def options(self) -> dict[str, Any]:
+        """Which files there are and how they are read, but not where they are."""
+        given = {k: v for k, v in dataclasses.asdict(self).items() if v is not None}
+        return {name: name in _PATHS or value for name, value in given.items()}
+
+    def lies_in(self, place: PathLike) -> bool:
+        """Whether `place` is one of the files, or a folder that holds one."""
+        outer = os.path.realpath(place)
+        return any(os.path.commonpath([outer, os.path.realpath(p)]) == outer for p in self.paths)
+
+    def check(self) -> int:
+        """Returns the line count. Refuses missing or unequal files now, not hours into the work."""
         for path in self.paths:
             if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
                 raise UserError(f"{path}: not a file; the text is read more than once")
@@ -71,6 +85,7 @@ class TextFiles:
         for path, count in zip(self.paths, counts, strict=True):
             if count != counts[0]:
                 raise UserError(f"{self.paths[0]} has {counts[0]} lines, but {path} has {count}")
+        return counts[0]
 
     def rows(self) -> Iterator[Row]:
         """Yields every line but the blank ones that separate documents. Call `check` first."""
@@ -90,6 +105,26 @@ class TextFiles:
 
     def _lines(self, path: str) -> Iterator[str]:
         return itertools.islice(formats.iter_lines(path, self.encoding), self.max_lines)
+
+
+def parse_files(written: Any, folder: PathLike) -> list[TextFiles]:
+    """Reads a gin list of `TextFiles` dictionaries, or a single one."""
+    parts = written if isinstance(written, list | tuple) else [written]
+    return [TextFiles.parse(part, folder) for part in parts]
+
+
+def file_digest(path: PathLike) -> str:
+    digest = hashlib.sha256()
+    with as_path(path).open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while batch := list(itertools.islice(iterator, size)):
+        yield batch
 
 
 def under(folder: PathLike, path: PathLike) -> str:

@@ -17,7 +17,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from etils import epath
 
@@ -31,17 +31,16 @@ from nc_doc_mt.files import (
     sole_writer,
     writing,
 )
-from nc_doc_mt.preparation.corpus import Row, TextFiles
+from nc_doc_mt.preparation.corpus import Row, TextFiles, batched
 from nc_doc_mt.preparation.filters import Sieve
 from nc_doc_mt.preparation.settings import Preparation, Side
-from nc_doc_mt.preparation.store import MANIFEST, Prepared, PreparedWriter
+from nc_doc_mt.preparation.store import MANIFEST, Prepared, PreparedWriter, is_prepared
 from nc_doc_mt.preparation.vocabulary import borrow_tokenizer
 from nc_doc_mt.progress import progress_bar
 from nc_doc_mt.text.preprocessing import Preprocessing, learn_true_cases
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer, train_tokenizer
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 DROPPED = "dropped.tsv"
 _CONTENTS = ("tokenizers", "train", "dev", DROPPED)
@@ -54,7 +53,7 @@ def prepare(settings: Preparation, output_dir: PathLike) -> Prepared:
     for files in settings.files("train") + settings.files("dev"):
         files.check()
     borrowed = {
-        name: borrow_tokenizer(side.vocabulary, name, side)
+        name: borrow_tokenizer(side.vocabulary, name, side.preprocessing())
         for name, side in settings.sides().items()
         if side.vocabulary
     }
@@ -134,7 +133,7 @@ def _tokenized(rows: Iterable[Row], steps: Sequence[Preprocessing], workers: int
             spawn = multiprocessing.get_context("spawn")
             mapped = stack.enter_context(ProcessPoolExecutor(workers, spawn)).map
         # An executor reads all that it is given at once, so it is given a little at a time.
-        for batches in _batched(_batched(rows, _BATCH), 4 * workers):
+        for batches in batched(batched(rows, _BATCH), 4 * workers):
             yield from itertools.chain.from_iterable(mapped(work, batches))
 
 
@@ -160,7 +159,7 @@ def _tokenizer(
 
 def _encoded(tokenizer: TrainedTokenizer, text: Path, count: int) -> Iterator[list[list[int]]]:
     lines = progress_bar(_lines(text), label=f"{text.stem} ids", unit="lines", total=count)
-    yield from map(tokenizer.encode_tokenized, _batched(lines, _BATCH))
+    yield from map(tokenizer.encode_tokenized, batched(lines, _BATCH))
 
 
 def _write_dev(
@@ -182,12 +181,10 @@ def _write_dev(
 
 
 def _check_output(output: epath.Path, settings: Preparation) -> None:
-    ours = (output / MANIFEST).exists() or (output / _SCRATCH).exists()
+    ours = is_prepared(output) or (output / _SCRATCH).exists()
     parts = settings.files("train") + settings.files("dev")
-    inputs = [Path(path).resolve() for files in parts for path in files.paths]
     for entry in (output / name for name in _CONTENTS):
-        holds_input = any(path.is_relative_to(Path(entry).resolve()) for path in inputs)
-        if entry.exists() and (holds_input or not ours):
+        if entry.exists() and (not ours or any(files.lies_in(entry) for files in parts)):
             raise UserError(f"{entry} would be overwritten; choose another output folder")
 
 
@@ -232,9 +229,3 @@ def _report(prepared: Prepared) -> None:
 def _lines(path: Path) -> Iterator[str]:
     with path.open(encoding="utf-8", newline="\n") as file:
         yield from (line[:-1] for line in file)
-
-
-def _batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(itertools.islice(iterator, size)):
-        yield batch

@@ -8,7 +8,7 @@ from typing import Any
 import gin
 
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.preparation.corpus import TextFiles
+from nc_doc_mt.preparation.corpus import TextFiles, parse_files
 from nc_doc_mt.text.preprocessing import Preprocessing
 
 DUPLICATES = ("keep", "sentences", "documents")
@@ -37,8 +37,8 @@ class Side:
 
     def __post_init__(self) -> None:
         self.preprocessing()
-        _require_positive("Side.vocabulary_size", self.vocabulary_size)
-        _require_positive("Side.sample_lines", self.sample_lines)
+        require_positive("Side.vocabulary_size", self.vocabulary_size)
+        require_positive("Side.sample_lines", self.sample_lines)
         try:
             re.compile(self.reject or "")
         except (re.error, TypeError) as error:
@@ -66,9 +66,9 @@ class Filters:
     duplicates: str = "keep"
 
     def __post_init__(self) -> None:
-        _require_positive("Filters.min_words", self.min_words)
+        require_positive("Filters.min_words", self.min_words)
         if self.max_words is not None:
-            _require_positive("Filters.max_words", self.max_words)
+            require_positive("Filters.max_words", self.max_words)
         ratio = self.max_ratio
         if ratio is not None and not (isinstance(ratio, int | float) and ratio >= 1):
             raise UserError(f"Filters.max_ratio must be 1 or more, not {ratio!r}")
@@ -101,7 +101,7 @@ class Preparation:
     workers: int = field(default=1, compare=False)
 
     def __post_init__(self) -> None:
-        _require_positive("workers", self.workers)
+        require_positive("workers", self.workers)
         for name, kind in (("source", Side), ("target", Side), ("filters", Filters)):
             if not isinstance(getattr(self, name), kind):
                 raise UserError(f"`{name}` must be bound to a @SCOPE/{kind.__name__}()")
@@ -111,14 +111,12 @@ class Preparation:
             raise UserError("a corpus is parallel or monolingual: give every part a source or none")
 
     def files(self, split: str) -> list[TextFiles]:
-        parts = getattr(self, split)
-        parts = parts if isinstance(parts, list | tuple) else [parts]
-        return [TextFiles.parse(part, self.data_dir) for part in parts]
+        return parse_files(getattr(self, split), self.data_dir)
 
     def sides(self) -> dict[str, Side]:
         return {name: getattr(self, name) for name in self.files("train")[0].sides}
 
 
-def _require_positive(name: str, value: object) -> None:
+def require_positive(name: str, value: object) -> None:
     if not isinstance(value, int) or value < 1:
         raise UserError(f"{name} must be a positive whole number, not {value!r}")

@@ -54,13 +54,17 @@ class Split:
         return int(self.documents[-1])
 
 
+def is_prepared(folder: PathLike) -> bool:
+    return (as_path(folder) / MANIFEST).exists()
+
+
 class Prepared:
     """A prepared folder, open for reading. Its arrays are memory-mapped."""
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = as_path(folder)
         path = self.folder / MANIFEST
-        if not path.exists():
+        if not is_prepared(folder):
             raise UserError(f"{folder}: not a folder that `nc-doc-mt prepare` has finished")
         try:
             self.manifest: dict[str, Any] = json.loads(path.read_bytes())

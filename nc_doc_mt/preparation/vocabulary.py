@@ -2,56 +2,37 @@
 
 import dataclasses
 
-import tokenizers
-
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import as_path
-from nc_doc_mt.preparation.settings import Side
-from nc_doc_mt.preparation.store import MANIFEST, Prepared
+from nc_doc_mt.preparation.store import Prepared, is_prepared
 from nc_doc_mt.text.preprocessing import Preprocessing
 from nc_doc_mt.text.tokenizer import Tokenizer
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
 
 
-def borrow_tokenizer(name: str, side_name: str, side: Side) -> TrainedTokenizer:
-    """Returns the tokenizer that `name` has for this side.
+def borrow_tokenizer(name: str, side: str, wanted: Preprocessing) -> TrainedTokenizer:
+    """Returns the tokenizer that `name` has for the "source" or "target" side.
 
-    One of ours brings its preprocessing along. A pretrained one has none, and takes the side's.
+    It brings its preprocessing along. One that has none, as a pretrained model's, takes `wanted`.
     """
-    tokenizer = _find(name, side_name)
-    wanted = side.preprocessing()
-    if isinstance(tokenizer, TrainedTokenizer):
-        _require_agreement(name, side_name, wanted, tokenizer.preprocessing)
-        return tokenizer
-    backend = getattr(tokenizer, "backend", None)
-    if not isinstance(backend, tokenizers.Tokenizer):
-        raise UserError(f"{name}: only a vocabulary that comes as a tokenizer.json can be reused")
-    return TrainedTokenizer(
-        backend,
-        wanted,
-        start_id=tokenizer.start_id,
-        end_ids=tokenizer.end_ids,
-        unknown_id=tokenizer.unknown_id,
-        reserved_ids=tokenizer.reserved_ids,
-    )
+    tokenizer = _find(name, side)
+    if not isinstance(tokenizer, TrainedTokenizer):
+        raise UserError(f"{name}: a SentencePiece vocabulary cannot be reused; learn a new one")
+    if tokenizer.preprocessing == Preprocessing() and wanted != Preprocessing(wanted.language):
+        return dataclasses.replace(tokenizer, preprocessing=wanted)
+    for field in dataclasses.fields(Preprocessing):
+        asked, has = getattr(wanted, field.name), getattr(tokenizer.preprocessing, field.name)
+        if asked not in (field.default, has) and has != "":
+            raise UserError(
+                f"{name}: its {side} vocabulary was made with {field.name} = {has!r}, "
+                f"so it cannot be used with {asked!r}"
+            )
+    return tokenizer
 
 
-def _find(name: str, side_name: str) -> Tokenizer:
-    if (as_path(name) / MANIFEST).exists():
-        return Prepared(name).tokenizer(side_name)
+def _find(name: str, side: str) -> Tokenizer:
+    if is_prepared(name):
+        return Prepared(name).tokenizer(side)
     from nc_doc_mt.checkpoints.load import load_model  # nothing else in `prepare` needs JAX
 
     model = load_model(name)
-    return model.input_tokenizer if side_name == "source" else model.output_tokenizer
-
-
-def _require_agreement(
-    name: str, side_name: str, wanted: Preprocessing, actual: Preprocessing
-) -> None:
-    for field in dataclasses.fields(Preprocessing):
-        asked, has = getattr(wanted, field.name), getattr(actual, field.name)
-        if asked not in (field.default, has) and has != "":
-            raise UserError(
-                f"{name}: its {side_name} vocabulary was made with {field.name} = {has!r}, "
-                f"so it cannot be used with {asked!r}"
-            )
+    return model.input_tokenizer if side == "source" else model.output_tokenizer

@@ -173,8 +173,9 @@ class Trainer:
             mutable="penalties",
         )
         logits, memory = (output, None) if translates else output
-        smoothed, nll = cross_entropy(logits, batch.labels, self.recipe.label_smoothing * train)
-        real = tokens["targets"].segments > 0
+        labels, real = batch.labels.ravel(), tokens["targets"].segments.ravel() > 0
+        smoothing = self.recipe.label_smoothing * train
+        smoothed, nll = cross_entropy(logits.reshape(len(labels), -1), labels, smoothing)
         loss = (smoothed * real).sum() + sum(jax.tree.leaves(sown))
         return loss, ({"loss": loss, "nll": (nll * real).sum(), "tokens": real.sum()}, memory)
 

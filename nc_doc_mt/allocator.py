@@ -1,0 +1,22 @@
+"""Making the C allocator keep the large buffers that a CPU computation asks for again and again."""
+
+import ctypes
+import importlib.util
+import os
+import platform
+
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+
+
+def keep_freed_memory() -> None:
+    """Call this before JAX starts its threads. It does nothing on a host with accelerators.
+
+    XLA allocates a program's scratch space on every call. glibc hands so large a block back to the
+    kernel at once, and every page of it then faults again, which can take a third of a train step.
+    Only the main arena can keep such a block, so threads are given no arenas of their own.
+    """
+    plugins = any(importlib.util.find_spec(name) for name in ("libtpu", "jax_plugins"))
+    if platform.libc_ver()[0] != "glibc" or (plugins and os.environ.get("JAX_PLATFORMS") != "cpu"):
+        return
+    for option, value in ((_ARENA_MAX, 1), (_MMAP_MAX, 0), (_TRIM_THRESHOLD, 2**31 - 1)):
+        ctypes.CDLL(None).mallopt(option, value)

@@ -1,0 +1,25 @@
+"""`nc-doc-mt experiment`: the stages that a gin file lists."""
+
+import argparse
+import shlex
+
+from nc_doc_mt import config
+from nc_doc_mt.cli.gin_options import add_gin_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_gin_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from nc_doc_mt.experiments import Experiment, run_experiment
+
+    config.parse(args.gin_file, args.gin_bindings, args.gin_search_paths)
+    with config.configuring():
+        experiment = Experiment()
+    words = [
+        *(f"--gin_file={file}" for file in args.gin_file),
+        *(f"--gin_search_paths={path}" for path in args.gin_search_paths),
+        *(f"--gin.{binding}" for binding in args.gin_bindings),
+    ]
+    run_experiment(experiment, shlex.join(["nc-doc-mt", "experiment", *words]))

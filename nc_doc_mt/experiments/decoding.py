@@ -1,0 +1,183 @@
+"""The stages that make pools, weights and translations."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import gin
+from etils import epath
+
+from nc_doc_mt import formats
+from nc_doc_mt.documents import Pool
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.experiments.building import Train, text_folder
+from nc_doc_mt.experiments.scoring import Scoring
+from nc_doc_mt.experiments.stage import Figures, Needs, Stage, Study, chosen
+from nc_doc_mt.files import write_text
+from nc_doc_mt.metrics import references_of
+from nc_doc_mt.preparation.corpus import under
+from nc_doc_mt.preparation.settings import require_positive
+from nc_doc_mt.search.beam import MODES
+from nc_doc_mt.search.decoder import Decoder, translations_of
+from nc_doc_mt.search.grid import GRIDS
+from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.search.tuning import tune, tune_baseline
+from nc_doc_mt.translator import Translator
+
+
+@gin.configurable
+@dataclass(frozen=True)
+class Propose(Stage):
+    """Writes a scored pool with references, from files in any format that `propose` reads.
+
+    `proposal` is a model, or a list of experts. `max_sentences` keeps only the beginning of each
+    document.
+    """
+
+    source: str = ""
+    references: Sequence[str] = ()
+    docids: str | None = None
+    data_dir: str = ""
+    proposal: str | Sequence[str] = "proposal"
+    channel: str = "channel"
+    k: int = 16
+    max_sentences: int | None = None
+    source_lang: str | None = None
+    target_lang: str | None = None
+
+    def output(self, study: Study) -> epath.Path:
+        return study.folder / "pools" / f"{self.name}.jsonl"
+
+    def needs(self, study: Study) -> Needs:
+        if not self.source or not self.references:
+            raise UserError("bind `source` and `references`")
+        require_positive("k", self.k)
+        if self.max_sentences is not None:
+            require_positive("max_sentences", self.max_sentences)
+        source, options = self._input(study)
+        settings = chosen(self, "source", "references", "docids", "data_dir", "proposal", "channel")
+        files = [source, *options.references, *([options.docids] if options.docids else [])]
+        return Needs([settings, bool(self.docids)], files, self.models(study))
+
+    def run(self, study: Study) -> Figures:
+        documents = [
+            replace(document, sentences=document.sentences[: self.max_sentences])
+            for document in formats.read(*self._input(study)).documents
+        ]
+        sentences = len(references_of(documents))
+        formats.write_pools(self.translator(study).propose_all(documents), self.output(study))
+        return {"documents": len(documents), "sentences": sentences}
+
+    def models(self, study: Study) -> list[str]:
+        """The experts, then the channel."""
+        return [study.locate(name, Train) for name in (*_listed(self.proposal), self.channel)]
+
+    def translator(self, study: Study) -> Translator:
+        *experts, channel = self.models(study)
+        languages = {"source_lang": self.source_lang, "target_lang": self.target_lang}
+        return Translator(proposal=experts, channel=channel, k=self.k, **languages)
+
+    def read(self, study: Study) -> Sequence[Pool]:
+        return formats.read(self.output(study)).documents
+
+    def _input(self, study: Study) -> tuple[str, formats.ReadOptions]:
+        folder = text_folder(study, self.data_dir)
+        return under(folder, self.source), formats.ReadOptions(
+            docids=under(folder, self.docids) if self.docids else None,
+            references=tuple(under(folder, path) for path in _listed(self.references)),
+        )
+
+
+@gin.configurable
+@dataclass(frozen=True)
+class Tune(Stage):
+    """Defines a system, and finds its weights on the pool of the `Propose` stage named `pool`.
+
+    The search starts at `weights`, and leaves the `fixed` ones alone. Mode "proposal" is the
+    baseline: no other model, but a length reward of its own.
+    """
+
+    pool: str = "dev"
+    mode: str = "doc"
+    lm: str = "lm"
+    beam: int = 5
+    grid: str = "wide"
+    weights: Mapping[str, float] = field(default_factory=dict)
+    fixed: Sequence[str] = ("lm",)
+    scoring: Scoring = field(default_factory=Scoring)
+
+    def output(self, study: Study) -> epath.Path:
+        return study.folder / "weights" / f"{self.name}.json"
+
+    def needs(self, study: Study) -> Needs:
+        for name, value, known in ("mode", self.mode, MODES), ("grid", self.grid, GRIDS):
+            if value not in known:
+                raise UserError(f"{name} is {value!r}, not one of {', '.join(known)}")
+        require_positive("beam", self.beam)
+        pool = study.stage(self.pool, Propose).output(study)
+        return Needs(chosen(self, "pool", "lm"), [pool], self.models(study))
+
+    def run(self, study: Study) -> Figures:
+        pools, metric = study.stage(self.pool, Propose).read(study), self.scoring.build()
+        if self.mode == "proposal":
+            tuned = tune_baseline(pools, metric)
+        else:
+            start, decoder = Weights().updated(self.weights), self.decoder(study)
+            tuned = tune(pools, decoder, start, metric=metric, grid=self.grid, fixed=self.fixed)
+        write_text(self.output(study), json.dumps(tuned.as_json(), indent=2) + "\n")
+        return {"weights": tuned.weights.as_dict(), "dev_score": tuned.score}
+
+    def models(self, study: Study) -> list[str]:
+        """The LM, if the system has one."""
+        has_lm = self.mode != "proposal" and Weights().updated(self.weights).lm
+        return [study.locate(self.lm, Train)] if has_lm else []
+
+    def decoder(self, study: Study) -> Decoder:
+        models = self.models(study)
+        if not models:
+            return Decoder()
+        return Decoder(Translator(lm=models[0]).language_model, self.mode, self.beam)
+
+    def read(self, study: Study) -> Weights:
+        return Weights().updated(json.loads(self.output(study).read_bytes())["weights"])
+
+
+@gin.configurable
+@dataclass(frozen=True)
+class Decode(Stage):
+    """Translates `pool` with the system of the `Tune` stage named `tuned`, by default its own name.
+
+    The output has the result format.
+    """
+
+    pool: str = "test"
+    tuned: str | None = None
+
+    def output(self, study: Study) -> epath.Path:
+        return study.folder / "translations" / f"{self.name}.jsonl"
+
+    def needs(self, study: Study) -> Needs:
+        tuning = self.tuning(study)
+        files = [self.proposing(study).output(study), tuning.output(study)]
+        return Needs([tuning.mode, tuning.beam], files, tuning.models(study))
+
+    def run(self, study: Study) -> Figures:
+        tuning, pools = self.tuning(study), self.proposing(study).read(study)
+        results = tuning.decoder(study).decode(pools, tuning.read(study), self.label)
+        write_text(self.output(study), "".join(f"{formats.result_to_json(r)}\n" for r in results))
+        return {"sentences": len(translations_of(results))}
+
+    def tuning(self, study: Study) -> Tune:
+        return study.stage(self.tuned or self.name, Tune)
+
+    def proposing(self, study: Study) -> Propose:
+        return study.stage(self.pool, Propose)
+
+    def read(self, study: Study) -> list[str]:
+        """Returns the translation of every sentence."""
+        lines = formats.iter_lines(self.output(study))
+        return [s["translation"] for line in lines for s in json.loads(line)["sentences"]]
+
+
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names

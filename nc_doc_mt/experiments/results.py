@@ -1,0 +1,95 @@
+"""results.json, results.md and the plots, all written from the stages' records."""
+
+import dataclasses
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from etils import epath
+
+from nc_doc_mt.experiments.record import Record, read_record
+from nc_doc_mt.experiments.stage import Stage
+from nc_doc_mt.experiments.tables import Plot, Row, Table
+from nc_doc_mt.files import atomic_write, make_folder, write_text
+
+VERSION = 1
+
+
+def write_results(folder: epath.Path, stages: Sequence[Stage], command: str) -> None:
+    """Writes what `stages` found, and the plot of the last. All of them have finished."""
+    records = [(stage, record) for stage in stages if (record := read_record(folder, stage))]
+    contents = {
+        "version": VERSION,
+        "command": command,
+        "stages": {stage.label: _without_key(record) for stage, record in records},
+    }
+    write_text(folder / "results.json", json.dumps(contents, indent=2, ensure_ascii=False) + "\n")
+    sections = ["# Results", f"```console\n$ {command}\n```" if command else ""]
+    for stage, record in records:
+        if isinstance(stage, Table) and record.figures:
+            sections += _section(stage, record.figures)
+            if stage is stages[-1] and (plot := stage.plot()):
+                _draw(plot, record.figures["rows"], folder / _plot_path(stage))
+    sections += ["## Cost", markdown_table([_cost(stage, record) for stage, record in records])]
+    write_text(folder / "results.md", "\n\n".join(filter(None, sections)) + "\n")
+
+
+def markdown_table(rows: Sequence[Row]) -> str:
+    headings = list(rows[0])
+    lines = [headings, ["---"] * len(headings)]
+    lines += [[_cell(row[name], 3 if name == "p" else 2) for name in headings] for row in rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _cell(value: Any, decimals: int) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} {weight:g}" for name, weight in value.items() if weight)
+    if isinstance(value, list | tuple):
+        return " to ".join(_cell(end, decimals) for end in value)
+    if isinstance(value, float):
+        return f"{value:.{decimals}f}"
+    return "" if value is None else str(value).replace("|", "\\|")
+
+
+def _without_key(record: Record) -> dict[str, Any]:
+    return {name: value for name, value in dataclasses.asdict(record).items() if name != "key"}
+
+
+def _section(table: Table, figures: Mapping[str, Any]) -> list[str]:
+    signature = figures.get("signature")
+    return [
+        f"## {table.title or table.label}",
+        table.note,
+        markdown_table(figures["rows"]),
+        f"p is against the system's or the table's first row. `{signature}`" if signature else "",
+        f"![{table.title or table.label}]({_plot_path(table)})" if table.plot() else "",
+    ]
+
+
+def _cost(stage: Stage, record: Record) -> Row:
+    minutes = {"minutes": record.seconds / 60, "CPU minutes": record.cpu_seconds / 60}
+    return {"stage": stage.label, **minutes, "hardware": record.hardware}
+
+
+def _plot_path(table: Table) -> str:
+    return f"plots/{type(table).__name__.lower()}.{table.name}.png"
+
+
+def _draw(plot: Plot, rows: Sequence[Row], path: epath.Path) -> None:
+    from matplotlib.figure import Figure  # comes with the `train` extra
+
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    axes = figure.subplots()
+    for label, group in itertools.groupby(rows, key=lambda row: row["system"]):
+        points = list(group)
+        below, above = zip(*(row["95% interval"] for row in points), strict=True)
+        x, y = ([row[name] for row in points] for name in (plot.x, plot.y))
+        (line,) = axes.plot(x, y, marker="o", label=label)
+        axes.vlines(x, below, above, color=line.get_color(), alpha=0.4)
+    axes.set(xlabel=plot.x, ylabel=plot.y)
+    axes.grid(alpha=0.3)
+    axes.legend()
+    make_folder(path.parent)
+    with atomic_write(path) as file:
+        figure.savefig(file, format="png", dpi=120)

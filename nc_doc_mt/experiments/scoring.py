@@ -1,0 +1,43 @@
+"""The metric that a study tunes for and reports."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import gin
+import numpy as np
+
+from nc_doc_mt.metrics import Metric
+from nc_doc_mt.text.preprocessing import Preprocessing
+
+
+@gin.configurable
+@dataclass(frozen=True)
+class Scoring:
+    """`metric`, `lowercase` and `tokenize` are as in `evaluate`.
+
+    `moses` is a language code: text is then normalised and Moses-tokenised for that language
+    first, as "multi-bleu" expects.
+    """
+
+    metric: str = "bleu"
+    lowercase: bool = False
+    tokenize: str = "13a"
+    moses: str | None = None
+
+    def __post_init__(self) -> None:
+        self.build()
+
+    def build(self) -> Metric:
+        if self.moses:
+            return _MosesMetric(self, Preprocessing(self.moses, True, moses=True))
+        return Metric(self.metric, lowercase=self.lowercase, tokenize=self.tokenize)
+
+
+class _MosesMetric(Metric):
+    def __init__(self, scoring: Scoring, steps: Preprocessing) -> None:
+        super().__init__(scoring.metric, lowercase=scoring.lowercase, tokenize=scoring.tokenize)
+        self._tokenize = steps.tokenize
+
+    def candidate_statistics(self, texts: Sequence[str], references: Sequence[str]) -> np.ndarray:
+        tokenized = ([*map(self._tokenize, lines)] for lines in (texts, references))
+        return super().candidate_statistics(*tokenized)

@@ -1,0 +1,101 @@
+"""Stages whose result is a table of systems, and the plainest of them."""
+
+import abc
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import gin
+
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.experiments.decoding import Decode
+from nc_doc_mt.experiments.scoring import Scoring
+from nc_doc_mt.experiments.stage import Figures, Needs, Stage, Study, chosen
+from nc_doc_mt.metrics import Estimate, Metric, References, compare, references_of
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """The columns of a table to draw against each other, with a line or a point per system."""
+
+    x: str
+    y: str
+
+
+@dataclass(frozen=True)
+class Table(Stage):
+    """`systems` maps each row's label to a `Decode` stage. The first is the others' baseline.
+
+    `title` and `note` go with the table in results.md.
+    """
+
+    systems: Mapping[str, str] = field(default_factory=dict)
+    scoring: Scoring = field(default_factory=Scoring)
+    title: str = field(default="", compare=False)
+    note: str = field(default="", compare=False)
+
+    def output(self, study: Study) -> None:
+        return None
+
+    def needs(self, study: Study) -> Needs:
+        if not isinstance(self.systems, Mapping) or not self.systems:
+            raise UserError("`systems` must map each row's label to the name of a Decode stage")
+        decodes = self.decodes(study).values()
+        inner = [decode.needs(study) for decode in decodes]
+        return Needs(
+            [chosen(self), list(self.systems), [needs.settings for needs in inner]],
+            [*(d.output(study) for d in decodes), *(f for needs in inner for f in needs.files)],
+            [model for needs in inner for model in needs.models],
+        )
+
+    def run(self, study: Study) -> Figures:
+        signature = self.scoring.build().signature(self.references(study))
+        return {"rows": self.rows(study), "signature": signature}
+
+    @abc.abstractmethod
+    def rows(self, study: Study) -> list[Row]:
+        """Each row maps the columns' headings to their values."""
+
+    def plot(self) -> Plot | None:
+        return None
+
+    def decodes(self, study: Study) -> dict[str, Decode]:
+        return {label: study.stage(name, Decode) for label, name in self.systems.items()}
+
+    def references(self, study: Study) -> References:
+        pools = {decode.pool: decode.proposing(study) for decode in self.decodes(study).values()}
+        first, *others = (references_of(pool.read(study)) for pool in pools.values())
+        if any(references != first for references in others):
+            raise UserError(f"{self.label}: the pools {list(pools)} are not of the same text")
+        return first
+
+    def scored_rows(self, study: Study) -> list[Row]:
+        """A row for each system, with its score on the test pool."""
+        metric, decodes = self.scoring.build(), self.decodes(study)
+        systems = [decode.read(study) for decode in decodes.values()]
+        estimates = compare(systems, self.references(study), metric)
+        return [
+            {"system": label, **score_cells(metric, estimate)}
+            for label, estimate in zip(decodes, estimates, strict=True)
+        ]
+
+
+def score_cells(metric: Metric, estimate: Estimate) -> Row:
+    interval = [estimate.low, estimate.high]
+    return {metric.label: estimate.score, "95% interval": interval, "p": estimate.p_value}
+
+
+@gin.configurable
+@dataclass(frozen=True)
+class Evaluate(Table):
+    """Each system's score, and the weights that gave it."""
+
+    def rows(self, study: Study) -> list[Row]:
+        return [
+            {**row, "weights": decode.tuning(study).read(study).as_dict()}
+            for row, decode in zip(
+                self.scored_rows(study), self.decodes(study).values(), strict=True
+            )
+        ]

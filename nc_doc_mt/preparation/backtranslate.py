@@ -1,0 +1,182 @@
+"""Monolingual documents to synthetic parallel ones, a resumable part at a time.
+
+The output folder gets line-aligned source.txt, target.txt and docids.txt, for `prepare`, and then
+backtranslation.json, which says what they were made from.
+"""
+
+import collections
+import dataclasses
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gin
+from etils import epath
+
+from nc_doc_mt.checkpoints.load import load_model, model_fingerprint
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.files import PathLike, atomic_write, make_folder, sole_writer, write_text, writing
+from nc_doc_mt.inference import encoding
+from nc_doc_mt.inference.proposer import BeamProposer
+from nc_doc_mt.inference.token_search import Sampling
+from nc_doc_mt.preparation.corpus import TextFiles, batched, file_digest, parse_files
+from nc_doc_mt.preparation.settings import require_positive
+from nc_doc_mt.progress import progress_bar
+from nc_doc_mt.protocols import Passage
+
+logger = logging.getLogger(__name__)
+
+VERSION = 1
+MANIFEST = "backtranslation.json"
+FILES = ("source.txt", "target.txt", "docids.txt")
+_PARTS = ".parts"
+_PART_LINES = 2000
+
+
+@gin.configurable
+@dataclass(frozen=True)
+class Backtranslation:
+    """`channel` translates `text`, a list of monolingual `TextFiles`, into the source language.
+
+    It takes the best of a `beam`, or with `sample` draws one translation at `temperature` from
+    the `top_k` likeliest tokens (0 for all). The languages choose a pretrained model's prompt.
+    """
+
+    text: Sequence[Mapping[str, Any] | TextFiles] = ()
+    data_dir: str = ""
+    channel: str = ""
+    beam: int = 4
+    sample: bool = False
+    temperature: float = 1.0
+    top_k: int = 0
+    seed: int = 0
+    source_lang: str | None = None
+    target_lang: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.text:
+            raise UserError("there is no text: give an INPUT, or bind Backtranslation.text")
+        if not self.channel:
+            raise UserError("there is no model: give --channel, or bind Backtranslation.channel")
+        if any(files.source for files in self.files()):
+            raise UserError("Backtranslation.text is monolingual, so it takes no 'source'")
+        require_positive("the beam", self.beam)
+        if not (isinstance(self.temperature, int | float) and self.temperature > 0):
+            raise UserError(f"the temperature must be above 0, not {self.temperature!r}")
+        if self.top_k:
+            require_positive("top_k", self.top_k)
+
+    def files(self) -> list[TextFiles]:
+        return parse_files(self.text, self.data_dir)
+
+    def sampling(self) -> Sampling | None:
+        return Sampling(temperature=self.temperature, top_k=self.top_k) if self.sample else None
+
+
+def backtranslate(settings: Backtranslation, output_dir: PathLike) -> int:
+    """Writes the synthetic documents, unless they are there already. Returns the line count."""
+    total = sum(files.check() for files in settings.files())
+    key = _key(settings)
+    output = make_folder(output_dir)
+    _check_output(output, settings)
+    with sole_writer(output / ".lock", str(output)):
+        if (lines := _finished_lines(output, key)) is not None:
+            logger.info("%s is already up to date", output)
+            return lines
+        model = load_model(settings.channel, settings.target_lang, settings.source_lang)
+        parts = _translate(settings, model, make_folder(output / _PARTS / key[:16]), total)
+        with writing(output):
+            (output / MANIFEST).unlink(missing_ok=True)
+            lines = _assemble(settings.files(), parts, output)
+            manifest = {"version": VERSION, "key": key, "lines": lines}
+            write_text(output / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+            (output / _PARTS).rmtree(missing_ok=True)
+    logger.info("%s: %s synthetic pairs", output, f"{lines:,}")
+    return lines
+
+
+def _translate(
+    settings: Backtranslation, model: LoadedModel, folder: epath.Path, total: int
+) -> list[epath.Path]:
+    """Writes the parts that are missing. A line that cannot be translated gets an empty one."""
+    context = encoding.translation_module(model).config.context_sentences
+    proposer = BeamProposer(model, sampling=settings.sampling(), seed=settings.seed)
+    k, parts = 1 if settings.sample else settings.beam, []
+    with progress_bar(label="backtranslate", unit="lines", total=total) as bar:
+        for number, passages in enumerate(batched(_passages(settings, context), _PART_LINES)):
+            parts.append(folder / f"{number:06}.txt")
+            if not parts[-1].exists():
+                usable = [p for p in dict.fromkeys(passages) if p.text and _fits(model, p)]
+                found = dict(zip(usable, proposer.propose(usable, k), strict=True))
+                best = (found[p][0].text if p in found else "" for p in passages)
+                write_text(parts[-1], "".join(" ".join(text.split()) + "\n" for text in best))
+            bar.update(len(passages))
+    return parts
+
+
+def _passages(settings: Backtranslation, context: int) -> Iterator[Passage]:
+    for files in settings.files():
+        earlier: collections.deque[str] = collections.deque(maxlen=context)
+        document = None
+        for row in files.rows():
+            if row.document != document:
+                earlier.clear()
+            yield Passage(row.texts[0], tuple(earlier), f"{files.target}:{row.line}")
+            earlier.append(row.texts[0])
+            document = row.document
+
+
+def _fits(model: LoadedModel, passage: Passage) -> bool:
+    try:
+        encoding.input_ids(model, passage)
+    except UserError:
+        logger.warning("%s: too long for %s; its source is left empty", passage.place, model.name)
+        return False
+    return True
+
+
+def _assemble(texts: Sequence[TextFiles], parts: Iterable[epath.Path], output: epath.Path) -> int:
+    with atomic_write(output / FILES[0]) as sources:
+        for part in parts:
+            sources.write(part.read_bytes())
+    lines = 0
+    with atomic_write(output / FILES[1]) as targets, atomic_write(output / FILES[2]) as docids:
+        for number, files in enumerate(texts, start=1):
+            for row in files.rows():
+                targets.write(f"{row.texts[0]}\n".encode())
+                docids.write(f"{number}-{row.document}\n".encode())
+                lines += 1
+    return lines
+
+
+def _key(settings: Backtranslation) -> str:
+    described = {
+        **{field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)},
+        "text": [[f.options(), *map(file_digest, f.paths)] for f in settings.files()],
+        "data_dir": None,
+        "channel": model_fingerprint(settings.channel),
+    }
+    return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
+
+
+def _finished_lines(output: epath.Path, key: str) -> int | None:
+    if not all((output / name).exists() for name in (*FILES, MANIFEST)):
+        return None
+    try:
+        manifest = json.loads((output / MANIFEST).read_bytes())
+        if manifest["version"] <= VERSION:
+            return int(manifest["lines"]) if manifest["key"] == key else None
+    except (ValueError, KeyError, TypeError):
+        return None
+    raise UserError(f"{output / MANIFEST}: written by a newer nc-doc-mt; upgrade to read it")
+
+
+def _check_output(output: epath.Path, settings: Backtranslation) -> None:
+    ours = (output / MANIFEST).exists() or (output / _PARTS).exists()
+    for path in (output / name for name in FILES):
+        if path.exists() and (not ours or any(files.lies_in(path) for files in settings.files())):
+            raise UserError(f"{path} would be overwritten; choose another output folder")
