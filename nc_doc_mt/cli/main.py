@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from nc_doc_mt import __version__, gcs
+from nc_doc_mt.allocator import keep_freed_memory
 from nc_doc_mt.cli.gin_options import expand_gin_flags
 from nc_doc_mt.errors import StorageError, UserError
 
@@ -64,6 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.propagate = False
     try:
         args = _parser(arguments[0] if arguments else None).parse_args(arguments)
+        keep_freed_memory()
         with gcs.explained():
             return args.run(args) or 0
     except UserError as error:

@@ -4,9 +4,11 @@ from typing import Any
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.errors import UserError
+from nc_doc_mt.inference.lstm_scorer import LSTMScorer
 from nc_doc_mt.inference.placement import Placement
 from nc_doc_mt.inference.tree_scorer import TreeScorer
 from nc_doc_mt.models.causal_lm import CausalLM
+from nc_doc_mt.models.lstm import LSTMLM
 from nc_doc_mt.protocols import PrefixScorer
 
 
@@ -15,4 +17,6 @@ def prefix_scorer(
 ) -> PrefixScorer[Any]:
     if isinstance(model.module, CausalLM):
         return TreeScorer(model, placement, max_context)
+    if isinstance(model.module, LSTMLM):
+        return LSTMScorer(model, placement)
     raise UserError(f"{model.name} is a translation model, not a language model")
