@@ -35,7 +35,7 @@ setup(
         "safetensors>=0.5",
         "scipy>=1.13",
         "sentencepiece>=0.2",
-        "tokenizers>=0.21",
+        "tokenizers>=0.21,<1",  # 1.0 has another Python interface
         "tqdm>=4.66",
     ],
     extras_require={

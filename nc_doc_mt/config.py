@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import gin
+from gin import resource_reader
 
 from nc_doc_mt.errors import UserError, first_line
 from nc_doc_mt.files import as_path
@@ -15,6 +16,10 @@ from nc_doc_mt.files import as_path
 # gin has no public way to set its global state aside, which is why its version is pinned.
 _GIN_STATE = ("_CONFIG", "_OPERATIVE_CONFIG", "_IMPORTS", "_SINGLETONS", "_LOCATION_PREFIXES")
 
+# gin's reader of files inside packages logs an error for each folder that is not a package.
+gin.config._FILE_READERS[:] = [
+    pair for pair in gin.config._FILE_READERS if pair[0] is not resource_reader.system_path_reader
+]
 gin.config.register_file_reader(
     lambda path: as_path(path).open("r"), lambda path: "://" in path and as_path(path).exists()
 )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 # Set before JAX or TensorFlow loads, so that nothing asks for cloud metadata.
 os.environ.update(
-    NO_GCE_CHECK="true", JAX_PLATFORMS="cpu", TPU_SKIP_MDS_QUERY="1", TF_CPP_MIN_LOG_LEVEL="2"
+    NO_GCE_CHECK="true", JAX_PLATFORMS="cpu", TPU_SKIP_MDS_QUERY="1", TF_CPP_MIN_LOG_LEVEL="3"
 )
 os.environ.setdefault(
     "JAX_COMPILATION_CACHE_DIR", os.path.join(tempfile.gettempdir(), f"nc-doc-mt-{os.getuid()}")
@@ -14,8 +14,9 @@ import pytest
 from hypothesis import settings
 
 from nc_doc_mt import config
+from nc_doc_mt.checkpoints.folder import save_model
 from nc_doc_mt.cli.main import main
-from tests import gcs_stand_in
+from tests import gcs_stand_in, tiny_models
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -33,6 +34,16 @@ def shared():
         return SHARED / relative
 
     return find
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    """The folders of three tiny random models, by role."""
+    folder = tmp_path_factory.mktemp("models")
+    save_model(folder / "proposal", tiny_models.translation_model(0))
+    save_model(folder / "channel", tiny_models.translation_model(1))
+    save_model(folder / "lm", tiny_models.language_model("xl"))
+    return {role: str(folder / role) for role in ("proposal", "channel", "lm")}
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ class Inputs:
     def __init__(
         self, corpus: Corpus, model: LoadedModel, trainer: Trainer, settings: Input, seed: int
     ) -> None:
-        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         from nc_doc_mt.training import tasks
 
         self._corpus, self._model, self._trainer = corpus, model, trainer

@@ -1,0 +1,124 @@
+"""Small Marian models, built and saved by transformers."""
+
+import json
+import os
+import shutil
+
+import jax
+import numpy as np
+import pytest
+import sentencepiece
+
+from nc_doc_mt.checkpoints.load import load_model
+from nc_doc_mt.errors import UserError
+from tests.checkpoints import peers
+from tests.checkpoints.peers import torch, transformers
+
+pytestmark = pytest.mark.slow
+
+TEXT = {
+    "source": ["the old clock stopped.", "she opened it and found a letter.", "it was very old."],
+    "target": ["老钟停了。", "她打开它,发现一封信。", "它很旧了。"],
+}
+
+
+@pytest.fixture(scope="module")
+def marian(tmp_path_factory):
+    """The folder of an English-Chinese model laid out as OPUS-MT's are, and the model itself."""
+    folder, pieces = tmp_path_factory.mktemp("marian"), {">>cmn_Hans<<", ">>cmn_Hant<<"}
+    for side, lines in TEXT.items():
+        with (folder / f"{side}.spm").open("wb") as file:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=iter(lines * 5),
+                model_writer=file,
+                vocab_size=40,
+                hard_vocab_limit=False,
+                minloglevel=2,
+            )
+        splitter = sentencepiece.SentencePieceProcessor(str(folder / f"{side}.spm"))
+        pieces |= {splitter.id_to_piece(i) for i in range(3, len(splitter))}
+    ids = {piece: i for i, piece in enumerate(["</s>", "<unk>", *sorted(pieces), "<pad>"])}
+    (folder / "vocab.json").write_text(json.dumps(ids))
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 24}
+    config = transformers.MarianConfig(
+        vocab_size=len(ids),
+        d_model=16,
+        **{f"{side}_{name}": n for side in ("encoder", "decoder") for name, n in sizes.items()},
+        activation_function="swish",
+        scale_embedding=True,
+        max_position_embeddings=512,
+        pad_token_id=ids["<pad>"],
+        decoder_start_token_id=ids["<pad>"],
+        eos_token_id=0,
+    )
+    torch.manual_seed(0)
+    model = transformers.MarianMTModel(config).eval()
+    for name, parameter in model.named_parameters():
+        if "positions" not in name:
+            parameter.data.normal_(float("norm.weight" in name), 0.3)
+    model.final_logits_bias.normal_(0, 0.3)[0, 0] = 3  # so that beams end before the limit
+    model.save_pretrained(folder)
+    return folder, model
+
+
+def test_token_ids_scores_and_beams_are_those_of_transformers(marian):
+    folder, theirs = marian
+    ours = load_model(folder, "en", "zh")
+    tokenizer = transformers.MarianTokenizer.from_pretrained(folder)
+    assert ours.prompt == ">>cmn_Hans<< "
+    pairs = [*zip(*TEXT.values(), strict=True), ("an unknown § sign", "未知")]
+    for source, target in pairs:
+        peers.assert_same_pair_scores(ours, theirs, tokenizer, source, target)
+    peers.assert_same_beams(ours, theirs, tokenizer, TEXT["source"], 4)
+
+
+def test_the_language_token_follows_the_target_and_must_be_known(marian):
+    assert load_model(marian[0], "en", "zh-TW").prompt == ">>cmn_Hant<< "
+    with pytest.raises(UserError, match=r"several languages \(cmn_Hans, cmn_Hant\)"):
+        load_model(marian[0])
+
+
+@pytest.fixture
+def bare(marian, tmp_path):
+    """The folder without its weights."""
+    ignore = shutil.ignore_patterns("*.safetensors")
+    return shutil.copytree(marian[0], tmp_path / "model", ignore=ignore)
+
+
+@pytest.mark.parametrize("layout", ["zip", "legacy", "shards"])
+def test_every_layout_of_the_weights_gives_the_same_model(marian, bare, layout):
+    folder, model = marian
+    if layout == "shards":
+        model.save_pretrained(bare, max_shard_size="10KB")
+        assert len(list(bare.glob("*.safetensors"))) > 1
+    else:
+        path = bare / "pytorch_model.bin"
+        torch.save(model.state_dict(), path, _use_new_zipfile_serialization=layout == "zip")
+    params = [load_model(path, "en", "zh").params for path in (folder, bare)]
+    jax.tree.map(np.testing.assert_array_equal, *params)
+
+
+def test_code_in_a_weights_file_is_refused_and_not_run(bare):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(bare / "ran"),)
+
+    torch.save({"weight": MakesAFolder()}, bare / "pytorch_model.bin")
+    with pytest.raises(UserError, match="we only read tensors"):
+        load_model(bare, "en", "zh")
+    assert not (bare / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("other", "", "has no model.safetensors.*train one"),
+        ("model.safetensors", "cut short", "damaged"),
+        ("pytorch_model.bin", "cut short", "cannot read the weights"),
+        ("config.json", '{"model_type": "bert"}', "'bert' are not supported.*weight at 0"),
+    ],
+)
+def test_a_broken_folder_is_explained(bare, file, content, message):
+    (bare / file).write_text(content)
+    with pytest.raises(UserError, match=message):
+        load_model(bare, "en", "zh")

@@ -1,0 +1,97 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.inference import tree_programs
+from nc_doc_mt.inference.prefix_scorer import prefix_scorer
+from nc_doc_mt.inference.tree import NODE_COUNTS, subtrees
+from tests.tiny_models import ids_of, language_model, lm_score, sentence, translation_model
+
+
+def from_scratch(model, prefixes, candidates):
+    return [[lm_score(model, prefix, text) for text in candidates] for prefix in prefixes]
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama", "xl", "lstm"])
+def test_cached_scores_equal_scoring_each_whole_prefix_from_scratch(kind):
+    model, rng = language_model(kind), np.random.default_rng(0)
+    scorer = prefix_scorer(model)
+    states, prefixes = [scorer.start(["it was old"])] * 3, [("it was old",)] * 3
+    for _ in range(4):
+        candidates = ["the", "the clock", "the clock was", "", *(sentence(rng) for _ in range(4))]
+        expected = from_scratch(model, prefixes, candidates)
+        np.testing.assert_allclose(scorer.score(states, candidates), expected, atol=1e-3)
+        parents, texts = rng.integers(3, size=3), rng.choice(candidates, 3).tolist()
+        states = scorer.advance([states[p] for p in parents], texts)
+        prefixes = [(*prefixes[p], text) for p, text in zip(parents, texts, strict=True)]
+
+
+def test_a_score_does_not_depend_on_the_other_candidates():
+    model, rng = language_model("xl"), np.random.default_rng(1)
+    scorer = prefix_scorer(model)
+    crowd = ["he", *(sentence(rng, 40) for _ in range(30))]
+    assert len(subtrees([tuple(ids_of(text)) for text in crowd])) > 1
+    scores = scorer.score([scorer.start()], crowd)
+    np.testing.assert_allclose(scores, from_scratch(model, [()], crowd), atol=1e-3)
+    assert scorer.score([scorer.start()], ["he"])[0, 0] == pytest.approx(scores[0, 0], abs=1e-3)
+
+
+def test_a_long_document_loses_its_oldest_sentences_in_flat_memory_and_few_programs():
+    model, rng = language_model("gpt2"), np.random.default_rng(2)
+    scorer = prefix_scorer(model, max_context=24)
+    state, kept, programs = scorer.start(), [], []
+    for _ in range(60):
+        kept.append(sentence(rng))
+        [state] = scorer.advance([state], kept[-1:])
+        if 1 + sum(len(ids_of(text)) for text in kept) > 24:
+            while sum(len(ids_of(text)) for text in kept) > 12:
+                kept.pop(0)
+        expected = lm_score(model, kept, "it hung")
+        assert scorer.score([state], ["it hung"])[0, 0] == pytest.approx(expected, abs=1e-3)
+        assert state.cache.keys.shape[3] == 24
+        programs.append(tree_programs.score_tree._cache_size())
+    assert programs[-1] == programs[5]
+
+
+def test_a_long_candidate_stays_whole_and_pushes_the_oldest_context_out():
+    model, long = language_model("gpt2"), " ".join(["old"] * 55)
+    scorer, context = prefix_scorer(model), ["the clock hung on a wall", "it was old"]
+    scores = scorer.score([scorer.start(context)], [long, "he"])
+    expected = [lm_score(model, context[1:], long), lm_score(model, context, "he")]
+    np.testing.assert_allclose(scores[0], expected, atol=1e-3)
+    with pytest.raises(UserError, match="111 tokens is too long for tiny, which takes 64"):
+        scorer.score([scorer.start()], [f"{long} {long}"])
+
+
+def test_bfloat16_stays_close():
+    model = language_model("xl")
+    config = dataclasses.replace(model.module.config, dtype="bfloat16")
+    scorer = prefix_scorer(dataclasses.replace(model, module=model.module.clone(config=config)))
+    score = scorer.score([scorer.start(["he"])], ["it was old"])[0, 0]
+    assert score == pytest.approx(lm_score(model, ["he"], "it was old"), abs=0.2)
+
+
+def test_a_translation_model_is_refused():
+    with pytest.raises(UserError, match="not a language model"):
+        prefix_scorer(translation_model())
+
+
+@given(st.lists(st.lists(st.integers(1, 3), max_size=40), min_size=1, max_size=30))
+def test_trees_spell_every_candidate_and_run_each_beginning_once(bodies):
+    candidates, spelt = [(*body, 0) for body in bodies], []
+    for piece in subtrees(candidates):
+        tree, nodes = piece.tree, set()
+        assert len(tree.ids) in NODE_COUNTS
+        for candidate, path in zip(piece.candidates, piece.paths, strict=True):
+            spelt.append(tuple(tree.edge_ids[path]))
+            lineage = tree.edge_nodes[path]
+            assert tuple(tree.ids[lineage[1:]]) == candidate[:-1]
+            assert list(tree.depths[lineage]) == list(range(len(candidate)))
+            assert set(np.flatnonzero(tree.sees[lineage[-1]])) == set(lineage)
+            nodes |= set(lineage)
+        assert len(nodes) == len({c[:n] for c in piece.candidates for n in range(len(c))})
+    assert sorted(spelt) == sorted(set(candidates))

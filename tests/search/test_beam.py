@@ -1,0 +1,140 @@
+import itertools
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nc_doc_mt.documents import Candidate, Document, Sentence
+from nc_doc_mt.errors import UserError
+from nc_doc_mt.search.beam import Shortcut, search
+from nc_doc_mt.search.objective import Weights
+
+LM_ONLY = Weights(1, 0, 0, 0)
+
+
+class TableLM:
+    """A state is the sentences so far, and `table(state, text)` their log-probability."""
+
+    def __init__(self, table):
+        self.table, self.scored = table, 0
+
+    def start(self, context=()):
+        return tuple(context)
+
+    def score(self, states, candidates):
+        self.scored += len(states) * len(candidates)
+        return np.array([[self.table(s, c) for c in candidates] for s in states])
+
+    def advance(self, states, sentences):
+        return [(*state, text) for state, text in zip(states, sentences, strict=True)]
+
+
+def random_table(prefix, text):
+    return -zlib.crc32(repr((prefix, text)).encode()) / 2**28
+
+
+def pool(*rows, **sentence):
+    def candidates(row):
+        return tuple(c if isinstance(c, Candidate) else Candidate(c, 0.0, 0.0) for c in row)
+
+    return Document("d", tuple(Sentence("x", candidates(row), **sentence) for row in rows))
+
+
+# "A" is the better start, but only "B" has a likely continuation: -2 - 1 against -1 - 5.
+GARDEN_PATH = {
+    (): {"A": -1, "B": -2, "C": -3, "D": -4},
+    ("A",): {"C": -5, "D": -6},
+    ("B",): {"C": -7, "D": -1},
+}
+garden_path = TableLM(lambda prefix, text: GARDEN_PATH[prefix][text])
+
+
+@pytest.mark.parametrize(
+    ("options", "best", "score"),
+    [({"beam": 1}, "AC", -6), ({"beam": 2}, "BD", -3), ({"mode": "sent"}, "AC", -4)],
+)
+def test_a_table_worked_on_paper(options, best, score):
+    result = search(pool("AB", "CD"), garden_path, LM_ONLY, **options)
+    assert ("".join(result.translations), result.score) == (best, score)
+
+
+scores = st.floats(-20, 0)
+rows = st.lists(st.tuples(scores, scores, scores), min_size=1, max_size=4)
+
+
+@given(st.lists(rows, min_size=1, max_size=4), st.tuples(*[st.floats(0.1, 3)] * 5))
+def test_a_wide_beam_equals_brute_force(table, factors):
+    candidates = [
+        [Candidate("w " * i + "w", p, c, {"qe": q}) for i, (p, c, q) in enumerate(row)]
+        for row in table
+    ]
+
+    def total(path):
+        texts = tuple(c.text for c in path)
+        parts = [
+            (random_table(texts[:i], c.text), c.proposal, c.channel, len(c.text.split()))
+            for i, c in enumerate(path)
+        ]
+        return np.sum(parts, 0) @ factors[:4] + factors[4] * sum(c.features["qe"] for c in path)
+
+    weights = Weights(*factors[:4], features={"qe": factors[4]})
+    result = search(pool(*candidates), TableLM(random_table), weights, beam=4**3)
+    assert result.score == pytest.approx(max(map(total, itertools.product(*candidates))))
+    assert result.score == pytest.approx(total([s.candidate for s in result.sentences]))
+
+
+def test_a_pinned_sentence_is_kept_and_the_one_before_it_agrees():
+    first, second = pool("AB", "CD").sentences
+    pinned = Document("d", (first, Sentence("x", second.candidates, pinned="C")))
+    assert search(pinned, garden_path, LM_ONLY).translations == ["A", "C"]
+
+
+def test_context_is_read_before_the_document():
+    assert search(pool("CD"), garden_path, LM_ONLY).translations == ["C"]
+    assert search(pool("CD"), garden_path, LM_ONLY, context=["B"]).translations == ["D"]
+
+
+def test_the_proposal_mode_takes_the_highest_raw_sum_and_needs_no_lm():
+    row = [Candidate("a long one", -2.0, 0.0), Candidate("short", -1.0, -50.0)]
+    assert search(pool(row), None, Weights(), mode="proposal").translations == ["short"]
+
+
+def test_an_empty_candidate_never_wins_while_there_is_another():
+    row = [Candidate("", -0.1, -0.1), Candidate("The clock stopped.", -90.0, -90.0)]
+    assert search(pool(row), None, Weights(lm=0)).translations == ["The clock stopped."]
+
+
+def test_padding_never_wins_in_ragged_pools():
+    ragged = [[f"w{i}" for i in range(count)] for count in (50, 3, 1)]
+    result = search(pool(*ragged), TableLM(random_table), LM_ONLY, beam=200)
+    best = max(
+        itertools.product(*ragged),
+        key=lambda path: sum(random_table(path[:i], text) for i, text in enumerate(path)),
+    )
+    assert result.translations == list(best)
+
+
+def test_a_sentence_without_candidates_is_named():
+    with pytest.raises(UserError, match="document 'd', sentence 2 has no candidates"):
+        search(pool("A", ""), garden_path, LM_ONLY)
+
+
+def test_duplicates_take_their_best_score_and_do_not_fill_the_beam():
+    assert search(pool(["A", "A ", "B"], "CD"), garden_path, LM_ONLY, beam=2).score == -3
+    twice = [Candidate("A", -9.0), Candidate("B", -2.0), Candidate("A", -1.0)]
+    assert search(pool(twice), None, Weights(), mode="proposal").score == -1
+
+
+def test_ties_keep_input_order():
+    assert search(pool("BA", "DC"), TableLM(lambda *_: -1), Weights()).translations == ["B", "D"]
+
+
+def test_the_fast_search_scores_less_and_is_exact_when_nothing_is_cut():
+    document = pool(*[[f"w{i}" for i in range(10)]] * 3)
+    exact, fast = TableLM(random_table), TableLM(random_table)
+    best = search(document, exact, LM_ONLY, beam=3)
+    search(document, fast, LM_ONLY, beam=3, shortcut=Shortcut(6, 2))
+    assert (exact.scored, fast.scored) == (10 + 2 * 30, 6 + 2 * (6 + 2 * 2))
+    assert search(document, exact, LM_ONLY, beam=3, shortcut=Shortcut(10, 10)) == best
