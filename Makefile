@@ -17,7 +17,7 @@ quick: .venv/all
 lint: .venv/all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/shellcheck launch/*.sh .ci/run
+	$(BIN)/shellcheck launch/*.sh benchmarks/*.sh .ci/run
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 

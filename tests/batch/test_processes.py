@@ -20,7 +20,9 @@ main()
 """
 
 
-def test_a_killed_and_restarted_job_gives_the_bytes_of_a_clean_one_and_of_translate(cli, models, tmp_path):
+def test_a_killed_and_restarted_job_gives_the_bytes_of_a_clean_one_and_of_translate(
+    cli, models, tmp_path
+):
     text, job = tmp_path / "in.txt", tmp_path / "job"
     text.write_text("\n".join(DOCUMENTS))
     options = [*(f"--{role}={path}" for role, path in models.items()), "-k", "2", "-b", "1"]

@@ -1,0 +1,53 @@
+import json
+import shutil
+
+import pytest
+
+from nc_doc_mt import config
+from nc_doc_mt.cli.main import main
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("smoke")]
+
+
+def command(folder, *more):
+    return ["experiment", "--gin_file=experiments/smoke.gin", f"--gin.OUTPUT_DIR='{folder}'", *more]
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("smoke")
+    with config.isolated():
+        assert main(command(folder)) == 0
+    return folder
+
+
+def test_context_settles_the_choices_that_the_sent_reranker_guesses(smoke):
+    stages = json.loads((smoke / "results.json").read_text())["stages"]
+    right = {row["system"]: row["all"] for row in stages["systems/Choices"]["figures"]["rows"]}
+    assert right["doc-reranker"] >= 90
+    assert abs(right["sent-reranker"] - right["chance"]) < 10
+
+
+def test_its_models_translate_raw_text(cli, smoke, tmp_path):
+    (tmp_path / "in.txt").write_text("昨天女王买了三本书。\n然后卖书。\n")
+    models = [f"--{role}={smoke}/models/{role}" for role in ("proposal", "channel", "lm")]
+    assert cli("translate", tmp_path / "in.txt", *models)[:2] == (
+        0,
+        "Yesterday the queen bought three books.\nThen she sold the books.\n",
+    )
+    assert '"references"' in (smoke / "pools/test.jsonl").read_text()
+
+
+def test_only_the_stages_that_a_change_reaches_run_again(cli, smoke, tmp_path):
+    moved = shutil.copytree(smoke, tmp_path / "moved")
+    status, _, errors = cli(*command(moved, "--gin.sent/Tune.beam=2"))
+    again = {line.split(": ")[1] for line in errors.splitlines() if "running" in line}
+    assert status == 0
+    assert {"sent/Tune", "sent/Decode"} <= again
+    assert not {"lm/Train", "test/Propose", "doc/Tune", "doc/Decode"} & again
+
+
+def test_a_mistake_in_the_last_stage_is_found_before_the_first_runs(cli, tmp_path):
+    status, _, errors = cli(*command(tmp_path / "out", "--gin.Choices.systems={'a': 'typo'}"))
+    assert (status, errors.count("\n"), "'typo'" in errors) == (2, 1, True)
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,117 @@
+"""Training on several devices and in several processes, and being killed."""
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+from nc_doc_mt import config
+from nc_doc_mt.cli.main import main
+from tests.training.runs import command, figures, parameters
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("training")]
+
+# Runs commands in turn. With a signal, it sends that to itself once step 6 has been logged.
+PROGRAM = """
+import os, sys, time
+from pathlib import Path
+from nc_doc_mt import config
+from nc_doc_mt.cli.main import main
+from nc_doc_mt.training.journal import Journal
+
+commands, number = eval(sys.argv[1])
+write = Journal.write
+
+def write_and_signal(self, step, figures):
+    if number and step == 6:
+        while not Path(self._folder, "checkpoints", "4").exists():
+            time.sleep(0.05)
+        os.kill(os.getpid(), number)
+    return write(self, step, figures)
+
+Journal.write = write_and_signal
+for command in commands:
+    with config.isolated():
+        if status := main(command):
+            sys.exit(status)
+"""
+RUN = "transformer_xl_small"  # it has a memory and dropout to restore
+SAME_BATCHES = {"Input.shards": 2, "TRAIN_STEPS": 12, "TransformerConfig.window": 16}
+
+
+def run_in(commands, *, processes=1, devices=1, signal_number=0):
+    """Returns each process's exit status."""
+    environment = {**os.environ, "JAX_NUM_CPU_DEVICES": str(devices)}
+    if processes > 1:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            environment["JAX_COORDINATOR_ADDRESS"] = f"127.0.0.1:{free.getsockname()[1]}"
+        environment["JAX_NUM_PROCESSES"] = str(processes)
+    arguments = [sys.executable, "-c", PROGRAM, repr((commands, int(signal_number)))]
+    with contextlib.ExitStack() as stack:
+        started = []
+        for index in range(processes):
+            process = subprocess.Popen(arguments, env={**environment, "JAX_PROCESS_ID": str(index)})
+            started.append(stack.enter_context(process))
+            stack.callback(process.kill)
+        return [process.wait(timeout=600) for process in started]
+
+
+@pytest.fixture(scope="module")
+def unbroken(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("one device")
+    with config.isolated():
+        assert main(command(data, folder, RUN, SAME_BATCHES)) == 0
+    return folder
+
+
+def test_eight_devices_in_three_layouts_give_the_losses_of_one(cli, data, unbroken, tmp_path):
+    layouts = {
+        "data": {},
+        "model": {"Partitioning.model_parallelism": 2},
+        "sharded": {"Partitioning.shard_parameters": True},
+    }
+    commands = [command(data, tmp_path / n, RUN, SAME_BATCHES | c) for n, c in layouts.items()]
+    both = layouts["model"] | layouts["sharded"]
+    commands.append(command(data, tmp_path / "translation", changes=both))
+    assert run_in(commands, devices=8) == [0]
+    for name in layouts:
+        assert figures(tmp_path / name) == pytest.approx(figures(unbroken), rel=1e-4)
+    assert cli(*command(data, tmp_path / "alone"))[0] == 0
+    assert figures(tmp_path / "translation") == pytest.approx(figures(tmp_path / "alone"), rel=1e-4)
+
+
+def test_two_processes_give_those_losses_survive_a_kill_and_restore_on_one_device(
+    cli, data, unbroken, tmp_path
+):
+    changes = SAME_BATCHES | {"Partitioning.shard_parameters": True}
+    whole, killed = (command(data, tmp_path / name, RUN, changes) for name in ("whole", "killed"))
+    assert run_in([killed], processes=2, devices=2, signal_number=signal.SIGKILL) == [-9, -9]
+    for name in "moved", "restarted":
+        shutil.copytree(tmp_path / "killed", tmp_path / name)
+    assert run_in([whole, killed], processes=2, devices=2) == [0, 0]
+    assert figures(tmp_path / "whole") == pytest.approx(figures(unbroken), rel=1e-4)
+    ends = [parameters(tmp_path / name) for name in ("whole", "killed")]
+    jax.tree.map(np.testing.assert_array_equal, *ends)
+
+    status, _, errors = cli(*command(data, tmp_path / "moved", RUN, SAME_BATCHES))
+    assert (status, "resuming from step 4\n" in errors) == (0, True)
+    assert figures(tmp_path / "moved") == pytest.approx(figures(unbroken), rel=1e-4)
+    one_shard = SAME_BATCHES | {"Input.shards": None}
+    status, _, errors = cli(*command(data, tmp_path / "restarted", RUN, one_shard))
+    assert (status, "step 4 with the input restarted" in errors) == (0, True)
+
+
+def test_sigterm_saves_and_the_run_resumes_exactly(cli, data, unbroken, tmp_path):
+    stopped = command(data, tmp_path, RUN, SAME_BATCHES)
+    assert run_in([stopped], signal_number=signal.SIGTERM) == [130]
+    saved = max(int(path.name) for path in tmp_path.glob("checkpoints/[0-9]*"))
+    assert 6 <= saved == len(figures(tmp_path)) < 12
+    assert cli(*stopped)[0] == 0
+    jax.tree.map(np.testing.assert_array_equal, parameters(tmp_path), parameters(unbroken))

@@ -1,0 +1,101 @@
+import dataclasses
+
+import gin
+import jax
+import numpy as np
+import optax
+import pytest
+
+from nc_doc_mt.training.loss import cross_entropy
+from nc_doc_mt.training.optimizers import Optimizer
+from nc_doc_mt.training.packing import packed_batch
+from nc_doc_mt.training.step import Trainer
+from tests.tiny_models import ids_of, pair_score, sentence, tokenizer, translation_model
+
+RNG = np.random.default_rng(0)
+TEXTS = [{name: sentence(RNG, 4) for name in ("inputs", "context", "targets")} for _ in range(8)]
+RECIPE = """
+Recipe.batch_size = 8
+Recipe.lengths = {'inputs': 16, 'context': 16, 'targets': 16}
+Optimizer.name = 'averaged_sgd'
+Optimizer.learning_rate = 0.1
+Optimizer.warmup_steps = 0
+Optimizer.decay = 'constant'
+"""
+
+
+class Queue(list):
+    def take(self):
+        return self.pop(0) if self else None
+
+    def put_back(self, examples):
+        self[:0] = examples
+
+
+def batch_of(trainer, pack=True):
+    examples = Queue({name: np.array(ids_of(t)) for name, t in row.items()} for row in TEXTS)
+    return packed_batch(examples, trainer.shape, tokenizer().start_id, pack)
+
+
+def trainer_of(model, binding="", **options):
+    gin.parse_config(RECIPE + binding)
+    config = dataclasses.replace(model.module.config, dropout_rate=0.0, **options)
+    return Trainer(model.module.clone(config=config), steps=10)
+
+
+@pytest.mark.parametrize("context", [0, 2])
+def test_packing_changes_no_loss(context):
+    model = translation_model(context_sentences=context)
+    trainer = trainer_of(model)
+    alone = [
+        pair_score(
+            model, t["inputs"], ids_of(t["targets"]), ids_of(t["context"]) if context else None
+        )
+        for t in TEXTS
+    ]
+    for pack in (True, False):
+        batch = batch_of(trainer, pack)
+        assert (batch.tokens["targets"].segments.max() > 1) == pack
+        metrics, _ = trainer.evaluate(model.params, None, batch)
+        assert metrics["loss"] == pytest.approx(-sum(alone), rel=1e-5)
+
+
+@pytest.mark.slow
+def test_accumulation_and_rematerialisation_change_no_step():
+    model, results = translation_model(), []
+    for binding, remat in ("", False), ("Optimizer.microbatches = 4", True):
+        trainer = trainer_of(model, binding, remat=remat)
+        state, _ = trainer.update(trainer.initial_state(0, model.params), batch_of(trainer))
+        results.append(state.params)
+    assert optax.tree.norm(optax.tree.sub(results[0], model.params)) > 0.01
+    assert optax.tree.norm(optax.tree.sub(*results)) < 1e-5
+
+
+@pytest.mark.slow
+def test_averaged_sgd_gives_the_mean_of_its_steps():
+    model = translation_model()
+    trainer = trainer_of(model)
+    state, seen = trainer.start_averaging(trainer.initial_state(0, model.params)), [model.params]
+    for _ in range(3):
+        state, _ = trainer.update(state, batch_of(trainer))
+        seen.append(jax.tree.map(np.array, state.params))
+    mean = jax.tree.map(lambda *steps: np.mean(steps, axis=0), *seen)
+    assert optax.tree.norm(optax.tree.sub(trainer.current_parameters(state), mean)) < 1e-5
+
+
+def test_the_smoothed_loss_and_its_gradient_are_those_of_optax():
+    logits, labels = RNG.normal(size=(5, 7)).astype(np.float32), RNG.integers(7, size=5)
+    smoothed = optax.smooth_labels(np.eye(7, dtype=np.float32)[labels], 0.1)
+    ours = jax.value_and_grad(lambda x: cross_entropy(x, labels, 0.1)[0].sum())(logits)
+    theirs = jax.value_and_grad(lambda x: optax.softmax_cross_entropy(x, smoothed).sum())(logits)
+    for found, expected in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("decay", "step", "rate"),
+    [("rsqrt", 0, 0.25), ("rsqrt", 15, 0.5), ("linear", 14, 0.5), ("cosine", 24, 0)],
+)
+def test_learning_rates(decay, step, rate):
+    optimizer = Optimizer(learning_rate=1.0, warmup_steps=4, decay=decay)
+    assert optimizer.rate(step, 24) == pytest.approx(rate, abs=1e-6)
