@@ -6,6 +6,8 @@ from pathlib import Path
 os.environ.update(
     NO_GCE_CHECK="true", JAX_PLATFORMS="cpu", TPU_SKIP_MDS_QUERY="1", TF_CPP_MIN_LOG_LEVEL="3"
 )
+# Tiny models take far longer to compile than to run. Set this to 0 to test optimised programs.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault(
     "JAX_COMPILATION_CACHE_DIR", os.path.join(tempfile.gettempdir(), f"nc-doc-mt-{os.getuid()}")
 )

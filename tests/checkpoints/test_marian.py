@@ -53,10 +53,17 @@ def marian(tmp_path_factory):
     )
     torch.manual_seed(0)
     model = transformers.MarianMTModel(config).eval()
-    for name, parameter in model.named_parameters():
-        if "positions" not in name:
-            parameter.data.normal_(float("norm.weight" in name), 0.3)
-    model.final_logits_bias.normal_(0, 0.3)[0, 0] = 3  # so that beams end before the limit
+    model.final_logits_bias.normal_(0, 0.3)
+    files = [str(folder / name) for name in ("source.spm", "target.spm", "vocab.json")]
+    batch = transformers.MarianTokenizer(*files)(
+        TEXT["source"], text_target=TEXT["target"], padding=True, return_tensors="pt"
+    )
+    batch["labels"][batch["labels"] == ids["<pad>"]] = -100
+    optimizer = torch.optim.Adam(model.parameters(), 0.02)
+    for _ in range(40):  # a model that has learnt nothing never ends a sentence
+        optimizer.zero_grad()
+        model(**batch).loss.backward()
+        optimizer.step()
     model.save_pretrained(folder)
     return folder, model
 

@@ -1,10 +1,10 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
-
-from nc_doc_mt import config
-from nc_doc_mt.cli.main import main
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("smoke")]
 
@@ -16,8 +16,8 @@ def command(folder, *more):
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
     folder = tmp_path_factory.mktemp("smoke")
-    with config.isolated():
-        assert main(command(folder)) == 0
+    optimised = {**os.environ, "JAX_DISABLE_MOST_OPTIMIZATIONS": "0"}
+    subprocess.run([sys.executable, "-m", "nc_doc_mt", *command(folder)], env=optimised, check=True)
     return folder
 
 

@@ -84,7 +84,7 @@ def test_a_pretrained_model_adapts_to_new_text(cli, train, data, tmp_path):
     transformers = pytest.importorskip("transformers")
     tokenizers = pytest.importorskip("tokenizers")
     text, pretrained = data.parent / "mono.en.gz", tmp_path / "gpt2"
-    config = transformers.GPT2Config(300, 64, 16, 1, 2, bos_token_id=0, eos_token_id=0)
+    config = transformers.GPT2Config(vocab_size=300, n_embd=16, n_layer=1, n_head=2, bos_token_id=0)
     transformers.GPT2LMHeadModel(config).save_pretrained(pretrained)
     vocabulary = tokenizers.ByteLevelBPETokenizer()
     vocabulary.train_from_iterator(["Then she sold the books."] * 2, 300, special_tokens=["<s>"])
