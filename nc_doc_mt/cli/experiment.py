@@ -22,4 +22,9 @@ def run(args: argparse.Namespace) -> None:
         *(f"--gin_search_paths={path}" for path in args.gin_search_paths),
         *(f"--gin.{binding}" for binding in args.gin_bindings),
     ]
-    run_experiment(experiment, shlex.join(["nc-doc-mt", "experiment", *words]))
+    run_experiment(experiment, " ".join(["nc-doc-mt experiment", *map(_quoted, words)]))
+
+
+def _quoted(word: str) -> str:
+    """For a shell. Double quotes, where they will do, keep a gin string readable."""
+    return f'"{word}"' if "'" in word and not set(word) & set('"$`!\\') else shlex.quote(word)

@@ -51,3 +51,36 @@ def test_a_mistake_in_the_last_stage_is_found_before_the_first_runs(cli, tmp_pat
     status, _, errors = cli(*command(tmp_path / "out", "--gin.Choices.systems={'a': 'typo'}"))
     assert (status, errors.count("\n"), "'typo'" in errors) == (2, 1, True)
     assert not (tmp_path / "out").exists()
+
+
+ANALYSES = """
+Experiment.stages = [
+    @text/Synthesize(), @parallel/Prepare(), @english/Prepare(),
+    @proposal/Train(), @channel/Train(), @lm/Train(), @dev/Propose(), @test/Propose(),
+    @baseline/Tune(), @baseline/Decode(), @doc/Tune(), @doc/Decode(),
+    @a/Curve(), @a/Perplexity(), @a/Ablation(), @a/Oracle(), @a/Diversity(),
+]
+Curve.systems = {'doc': 'doc'}
+Curve.ks = [1, 16]
+Perplexity.systems = {'doc': 'doc'}
+Ablation.systems = {'doc': 'doc'}
+Oracle.systems = {'proposal': 'baseline', 'doc': 'doc'}
+Diversity.systems = {'doc': 'doc'}
+"""
+
+
+def test_the_analyses_find_that_the_lm_is_what_helps(cli, smoke, tmp_path):
+    folder = shutil.copytree(smoke, tmp_path / "more")
+    assert cli(*command(folder, "--gin_bindings", ANALYSES))[0] == 0
+    stages = json.loads((folder / "results.json").read_text())["stages"]
+
+    def column(stage, heading):
+        return [row[heading] for row in stages[f"a/{stage}"]["figures"]["rows"]]
+
+    assert column("Curve", "BLEU")[0] < 80 < column("Curve", "BLEU")[1]
+    assert column("Oracle", "chosen %")[0] < 70 < column("Oracle", "chosen %")[1]
+    assert 1 < column("Perplexity", "perplexity")[0] < 3
+    assert 0 < column("Diversity", "pairwise BLEU")[0] < 100
+    for models, bleu in zip(column("Ablation", "models"), column("Ablation", "BLEU"), strict=True):
+        assert (bleu > 80) == ("lm" in models)
+    assert (folder / "plots/curve.a.png").read_bytes().startswith(b"\x89PNG")
