@@ -69,4 +69,6 @@ def _slurm_tasks() -> int:
 
 def _on_tpu() -> bool:
     """Importing JAX sets this variable on a machine that has TPU chips."""
-    return "TPU_ML_PLATFORM" in os.environ and "tpu" in (jax.config.jax_platforms or "tpu")
+    return "TPU_ML_PLATFORM" in os.environ and "tpu" in (
+        jax.config.values["jax_platforms"] or "tpu"
+    )

@@ -7,6 +7,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from etils import epath
 
@@ -131,8 +132,8 @@ def _source_of(manifest: Manifest, path: str | None, options: ReadOptions) -> So
     recorded_path = recorded.pop("path")
     for name, value in recorded.items():
         if getattr(options, name) == getattr(ReadOptions(), name):
-            value = tuple(value) if isinstance(value, list) else value
-            options = dataclasses.replace(options, **{name: value})
+            given: Any = tuple(value) if isinstance(value, list) else value
+            options = dataclasses.replace(options, **{name: given})
     return Source(path or recorded_path, options)
 
 

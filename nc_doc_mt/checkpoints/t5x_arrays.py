@@ -38,7 +38,9 @@ def read_weights(folder: epath.Path) -> dict[str, np.ndarray]:
         for name, leaf in leaves.items()
         if isinstance(leaf, str)
     }
-    reading = {name: _read(name, opened.result()) for name, opened in opening.items()}
+    reading: dict[str, Any] = {
+        name: _read(name, opened.result()) for name, opened in opening.items()
+    }
     return {
         name: _as_float32(reading[name].result() if name in reading else leaf)
         for name, leaf in leaves.items()
@@ -81,7 +83,7 @@ def _described(metadata: Mapping[str, Any]) -> Iterator[tuple[str, np.ndarray | 
             yield "/".join(keys[1:]), ".".join(keys)
 
 
-def _as_float32(array: np.ndarray) -> np.ndarray:
+def _as_float32(array: Any) -> np.ndarray:
     if array.dtype == np.uint16:  # bfloat16, as t5x stored it before Zarr had that type
         return (array.astype(np.uint32) << 16).view(np.float32)
     return np.asarray(array, np.float32)

@@ -6,6 +6,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from nc_doc_mt.errors import UserError, first_line
 from nc_doc_mt.evaluation.sheets import Item, read_sheet, write_sheet
@@ -46,7 +47,8 @@ def sample_documents(
 ) -> list[Rivals]:
     """Draws `count` of the documents whose translations differ by a TER above `min_ter`."""
     metric = Metric("ter", tokenize=default_tokenizer([d.reference for d in documents]))
-    drawn, highest = [], 0.0
+    drawn: list[Rivals] = []
+    highest = 0.0
     for document in random.Random(seed).sample(documents, len(documents)):
         if len(drawn) == count:
             break
@@ -82,7 +84,7 @@ def write_study(
     # The ids depend on the texts, so that a sheet of another study never fits this key.
     generator = random.Random(repr((seed, documents)))
     ids = iter(generator.sample(range(16**6), raters * len(documents)))
-    key = {}
+    key: dict[str, Any] = {}
     for name in names:
         items = []
         # Each system is A equally often, so a rater's liking for one side cancels out.

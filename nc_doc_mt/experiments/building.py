@@ -74,7 +74,7 @@ class Prepare(Stage):
 
     def _settings(self, study: Study) -> Preparation:
         settings = Preparation()
-        sides = {
+        sides: dict[str, Any] = {
             name: dataclasses.replace(
                 side, vocabulary=study.locate(side.vocabulary, Prepare, Train)
             )

@@ -74,8 +74,13 @@ class Propose(Stage):
 
     def translator(self, study: Study) -> Translator:
         *experts, channel = self.models(study)
-        languages = {"source_lang": self.source_lang, "target_lang": self.target_lang}
-        return Translator(proposal=experts, channel=channel, k=self.k, **languages)
+        return Translator(
+            proposal=experts,
+            channel=channel,
+            k=self.k,
+            source_lang=self.source_lang,
+            target_lang=self.target_lang,
+        )
 
     def read(self, study: Study) -> Sequence[Pool]:
         return formats.read(self.output(study)).documents

@@ -18,7 +18,7 @@ BUILT_IN_SCORES = ("lm", *_SCORES, "length")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _FALSE_BREAK = re.compile(r"[\x85\u2028\u2029]")
-_KINDS = {str: "a string", list: "a list", dict: "an object"}
+_KINDS: Mapping[type, str] = {str: "a string", list: "a list", dict: "an object"}
 
 
 def pool_to_json(document: Document) -> str:

@@ -18,7 +18,7 @@ from nc_doc_mt.models.partitioning import axis_rules, make_mesh, shardings
 
 def keep_compiled_programs() -> None:
     """Turns on JAX's persistent cache, in the user's cache folder unless JAX was given another."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         compilation_cache.set_cache_dir(os.fspath(home / "nc-doc-mt" / "programs"))
         compilation_cache.reset_cache()  # JAX may already have decided that there is none

@@ -93,7 +93,7 @@ class BeamProposer:
             state = token_search.run(self._module, rules, self._params, encoded, state, enough)
             rows = jax.device_get(state.rows)
             done = rows.done[: len(owners)]
-            for row in np.flatnonzero(done):
+            for row in np.flatnonzero(done).tolist():
                 found[owners[row]] = self._candidates(rows, row, rules, passages[owners[row]])
             keep = np.flatnonzero(~done)
             if not len(keep):

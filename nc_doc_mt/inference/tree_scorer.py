@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class TreeScorer:
             raise UserError(f"max_context must be below the {positions} tokens of {model.name}")
         self._most_slots = self._config.window or self._max_context
         shape = (self._config.num_layers, 1, self._config.kv_heads, self._slots(0))
-        nothing = np.zeros((*shape, self._config.head_dim), self._config.dtype)
+        nothing: Any = np.zeros((*shape, self._config.head_dim), self._config.dtype)
         cache = self._placement.split(KeyValues(nothing, nothing), axis=None)
         self._empty = Prefix(cache, 0, 0, model.input_tokenizer.start_id, ())
         self._last_start: tuple[tuple[str, ...], Prefix] = ((), self._empty)
@@ -115,11 +116,12 @@ class TreeScorer:
         rows = np.array([state.row for state in padded], np.int32)
         if any(state.cache is not cache for state in states):
             cache = tree_programs.join_rows(
-                [tree_programs.take_rows(s.cache, np.int32([s.row]), slots) for s in padded]
+                [tree_programs.take_rows(s.cache, np.array([s.row], "i4"), slots) for s in padded]
             )
         elif cache.keys.shape[3] != slots or rows.tolist() != list(range(cache.keys.shape[1])):
             cache = tree_programs.take_rows(cache, rows, slots)
-        return padded, Prefixes(cache, np.array([state.length for state in padded], np.int32))
+        lengths: Any = np.array([state.length for state in padded], np.int32)
+        return padded, Prefixes(cache, lengths)
 
     def _score(self, states: Sequence[Prefix], candidates: Sequence[Ids]) -> dict[Ids, np.ndarray]:
         most = _BATCH_SIZES[-1]

@@ -1,5 +1,7 @@
 """From token ids to vectors, and from hidden states back to tokens."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -25,15 +27,17 @@ class Embedder(nn.Module):
         normal = nn.initializers.normal(config.emb_dim**-0.5)
         init = nn.with_logical_partitioning(normal, ("vocab", "embed"))
         shape = (self.size, config.emb_dim)
-        self.embedding = self.param("embedding", init, shape)
+        self.embedding: Any = self.param("embedding", init, shape)
         untied = self.predicts and not config.tie_embeddings
-        self.output = self.param("output", init, shape) if untied else self.embedding
+        self.output: Any = self.param("output", init, shape) if untied else self.embedding
         if self.predicts and config.logit_bias:
             zeros = nn.with_logical_partitioning(nn.initializers.zeros, ("vocab",))
-            self.bias = self.param("bias", zeros, (self.size,))
+            self.bias: Any = self.param("bias", zeros, (self.size,))
         if config.position == "learned":
             init = nn.with_logical_partitioning(normal, ("length", "embed"))
-            self.positions = self.param("positions", init, (config.max_positions, config.emb_dim))
+            self.positions: Any = self.param(
+                "positions", init, (config.max_positions, config.emb_dim)
+            )
 
     def __call__(self, ids: Ids, positions: Ids) -> Hidden:
         config = self.config

@@ -1,6 +1,7 @@
 """The AWD-LSTM language model (Merity et al. 2018)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import flax.linen as nn
 import gin
@@ -69,9 +70,11 @@ class _Layer(nn.Module):
             return jax.random.uniform(key, shape, minval=-1.0) * self.size**-0.5
 
         matrix = nn.with_logical_partitioning(uniform, ("embed", "mlp"))
-        kernel = self.param("kernel", matrix, (x.shape[-1], 4 * self.size))
-        recurrent = self.param("recurrent", matrix, (self.size, 4 * self.size))
-        bias = self.param("bias", nn.with_logical_partitioning(uniform, ("mlp",)), (4 * self.size,))
+        kernel: Any = self.param("kernel", matrix, (x.shape[-1], 4 * self.size))
+        recurrent: Any = self.param("recurrent", matrix, (self.size, 4 * self.size))
+        bias: Any = self.param(
+            "bias", nn.with_logical_partitioning(uniform, ("mlp",)), (4 * self.size,)
+        )
         recurrent = dropout(self, recurrent, config.weight_dropout * train)
 
         def read(before: _Carry, token: tuple[Array, Array, Array]) -> tuple[_Carry, Array]:
@@ -104,9 +107,9 @@ class LSTMLM(nn.Module):
     def setup(self) -> None:
         config = self.config
         init = nn.with_logical_partitioning(nn.initializers.normal(0.06), ("vocab", "embed"))
-        self.embedding = self.param("embedding", init, (config.vocab_size, config.emb_dim))
+        self.embedding: Any = self.param("embedding", init, (config.vocab_size, config.emb_dim))
         zeros = nn.with_logical_partitioning(nn.initializers.zeros, ("vocab",))
-        self.bias = self.param("bias", zeros, (config.vocab_size,))
+        self.bias: Any = self.param("bias", zeros, (config.vocab_size,))
         sizes = [config.hidden_dim] * (config.num_layers - 1) + [config.emb_dim]
         self.layers = [_Layer(config, size) for size in sizes]
 

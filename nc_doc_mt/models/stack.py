@@ -92,11 +92,13 @@ class Stack(nn.Module):
         rate = config.dropout_rate if train else 0.0
         if config.position == "t5":
             bias = BucketBias(config, self.causal, name="position_bias")
-            own, cached = (
-                view and replace(view, bias=bias(view.distances))
-                for view in (layout.own, layout.past)
-            )
-            layout = replace(layout, own=own, past=cached)
+
+            def biased(view: View) -> View:
+                assert view.distances is not None
+                return replace(view, bias=bias(view.distances))
+
+            cached = layout.past and biased(layout.past)
+            layout = replace(layout, own=biased(layout.own), past=cached)
         layer = nn.remat(_Layer, prevent_cse=config.unroll_layers) if config.remat else _Layer
         layers = _scan(layer, config, self.num_layers, (0, 0, nn.broadcast, nn.broadcast))
         x, key_values = layers(config, rate, name="layers")(

@@ -22,7 +22,7 @@ class Tokens:
     segments: Ids
 
     @classmethod
-    def pack(cls, rows: Sequence[Sequence[Sequence[int]]], length: int) -> "Tokens":
+    def pack(cls, rows: Sequence[Sequence[Sequence[int] | np.ndarray]], length: int) -> "Tokens":
         """Lays out each row's sequences, and pads the rows to `length`."""
         ids, positions, segments = np.zeros((3, len(rows), length), np.int32)
         for row, sequences in enumerate(rows):

@@ -56,5 +56,5 @@ def plan_decoding(tpu: Slice, settings: Settings) -> Iterator[Estimate]:
 def _for_inference(module: Any, settings: Settings) -> Any:
     if not isinstance(module.config, TransformerConfig):
         return module
-    plain = {"dtype": settings.dtype, "remat": False, "unroll_layers": False}
-    return module.clone(config=dataclasses.replace(module.config, **plain))
+    plain = dataclasses.replace(module.config, remat=False, unroll_layers=False)
+    return module.clone(config=dataclasses.replace(plain, dtype=settings.dtype))

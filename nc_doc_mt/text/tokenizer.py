@@ -7,15 +7,24 @@ from typing import Protocol
 class Tokenizer(Protocol):
     """Raw text to ids and back, with any preprocessing inside."""
 
-    size: int
-    """How many ids there are. A model's output layer may be padded beyond this."""
-    start_id: int
-    """What a decoder reads first, or what a language model reads before a document."""
-    end_ids: tuple[int, ...]
-    """What follows every sentence. A translation model has exactly one."""
-    unknown_id: int | None
-    reserved_ids: frozenset[int]
-    """Ids that are never generated: padding, unknown, sentinels. `end_ids` are not among them."""
+    @property
+    def size(self) -> int:
+        """How many ids there are. A model's output layer may be padded beyond this."""
+
+    @property
+    def start_id(self) -> int:
+        """What a decoder reads first, or what a language model reads before a document."""
+
+    @property
+    def end_ids(self) -> tuple[int, ...]:
+        """What follows every sentence. A translation model has exactly one."""
+
+    @property
+    def unknown_id(self) -> int | None: ...
+
+    @property
+    def reserved_ids(self) -> frozenset[int]:
+        """Ids that are never generated: padding, unknown, sentinels. `end_ids` are not."""
 
     def encode(self, text: str) -> list[int]:
         """Returns the ids of one sentence, with neither its start nor its end."""

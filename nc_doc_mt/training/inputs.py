@@ -39,7 +39,7 @@ class Inputs:
             prompt=tuple(model.input_tokenizer.encode(model.prompt.strip())),
         )
         self._provider = tasks.provider(corpus, self._examples)
-        self._development = tasks.development_examples(self._provider, shape.lengths)
+        self._development: Any = tasks.development_examples(self._provider, shape.lengths)
 
     @property
     def signature(self) -> str:

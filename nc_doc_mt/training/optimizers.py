@@ -117,5 +117,5 @@ def overlaid(params: Any, part: Any) -> Any:
 def _matrices(params: Any) -> Any:
     """Marks what weight decay applies to. Ranks cannot tell, as layers are stacked."""
     return traverse_util.path_aware_map(
-        lambda path, _: not path[-1].endswith(("bias", "scale", "offset")), params
+        lambda path, _: not str(path[-1]).endswith(("bias", "scale", "offset")), params
     )

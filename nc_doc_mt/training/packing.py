@@ -51,7 +51,7 @@ def packed_batch(examples: Examples, shape: Shape, start_id: int, pack: bool = T
     misfits: list[Example] = []
     while len(misfits) < _MISFITS and (example := examples.take()) is not None:
         need = np.array([len(example[name]) for name in shape.lengths])
-        fits = (room >= need[:, None]).all(axis=0)
+        fits = np.logical_and.reduce(room >= need[:, None])
         row = int(fits.argmax())
         if fits[row]:
             rows[row].append(example)

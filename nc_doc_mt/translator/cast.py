@@ -32,7 +32,7 @@ class Cast:
     @functools.cached_property
     def channel_model(self) -> LoadedModel:
         s = self._settings
-        return self._load(*self.names("channel"), s.target_lang, s.source_lang, s.channel_prompt)
+        return self._load(self.names("channel")[0], s.target_lang, s.source_lang, s.channel_prompt)
 
     @functools.cached_property
     def proposal(self) -> Experts:
@@ -57,7 +57,7 @@ class Cast:
 
     @functools.cached_property
     def lm(self) -> PrefixScorer[Any]:
-        model = self._load(*self.names("lm"), None, None, None)
+        model = self._load(self.names("lm")[0], None, None, None)
         return prefix_scorer(model, self._placement, self._settings.max_context)
 
     def names(self, role: str) -> tuple[str, ...]:

@@ -15,10 +15,14 @@ def steps(name, folder):
 
 
 @pytest.mark.parametrize("name", ["zh_en_small", "zh_en_study", "nist", "wmt19"])
-def test_every_stage_needs_only_the_data_and_the_stages_before_it(name, tmp_path):
+def test_each_stage_does_its_own_work_from_the_data_and_the_stages_before_it(name, tmp_path):
+    seen = []
     for stage, study in steps(name, tmp_path):
         with gin.config_scope(list(stage.scope)):
             needs = stage.needs(study)
+        # A binding in the wrong scope would leave two stages alike.
+        assert (type(stage), needs) not in seen, stage.label
+        seen.append((type(stage), needs))
         for path in map(str, [*needs.files, *needs.models]):
             given = "DATA_DIR" in path or "MONO" in path or path == "openai-community/gpt2"
             assert given or study.will_hold(path), f"{stage.label} needs {path}"

@@ -130,7 +130,7 @@ def word_choice(example: Example) -> Contrast | None:
 
 def _plurals(references: Iterable[str]) -> dict[str, str]:
     """Maps each noun to its plural, where the text has both after a determiner."""
-    nouns = set()
+    nouns: set[str] = set()
     for words in map(_words, references):
         pairs = itertools.pairwise(words)
         nouns.update(word for lead, word in pairs if lead in {"a", "an", *lexicon.DETERMINERS})
