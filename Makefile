@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
 
+# Packages are installed without bytecode, which is written for the modules that are used.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test quick lint
 
 demo: .venv/base

@@ -30,15 +30,14 @@ def blocks(page):
 
 
 def stand_in(name, *languages):
-    roles = {
-        "google/flan-t5-base": tiny_models.translation_model(),
-        "openai-community/gpt2": tiny_models.language_model("xl"),
-    }
-    return roles[name]
+    terse = tiny_models.translation_model(logit_bias=True)
+    terse.params["embedder"]["bias"][terse.output_tokenizer.end_ids] = 20
+    lm = tiny_models.language_model("xl")
+    return {"google/flan-t5-base": terse, "openai-community/gpt2": lm}[name]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_the_commands_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(huggingface, "load", stand_in)
