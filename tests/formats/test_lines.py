@@ -112,7 +112,7 @@ def test_joined_files_lose_all_their_byte_order_marks(save):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (gzip.compress(b"a\n" * 1000)[:-12], "damaged gzip"),
+        (gzip.compress(b"a\n" * 1000, mtime=0)[:-12], "damaged gzip"),
         (b"PK\x03\x04abc", "zip archive"),
         (b"%PDF-1.7\n", "PDF"),
         (b"one\ntwo\nt\0hree\n", "f:3: not utf-8"),
