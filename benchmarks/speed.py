@@ -41,7 +41,7 @@ def agreement(stage: str, found: list[Any], baseline: list[Any]) -> str:
 def main() -> None:
     parser = wmt22.arguments(__doc__)
     parser.add_argument("--documents", type=int, default=2)
-    parser.add_argument("--sentences", type=int, default=8, help="of each document")
+    parser.add_argument("--sentences", type=int, default=6, help="of each document")
     parser.add_argument("--stages", nargs="*", choices=CONTENDERS, default=list(CONTENDERS))
     args = parser.parse_args()
     news = [d for d in wmt22.read(args.data, args.sentences) if wmt22.is_news(d)]
