@@ -28,7 +28,8 @@ def read(folder: Path, sentences: int) -> list[Document]:
 
 
 def is_news(document: Document) -> bool:
-    return not document.id.startswith(("en_de_CLIENT", "ecommerce", "t3_"))
+    """The ids of news articles begin with a web domain; those of chats, posts and offers do not."""
+    return "." in document.id
 
 
 def pools(documents: Sequence[Document], translator: Translator, work: Path) -> list[Document]:
