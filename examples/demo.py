@@ -1,4 +1,4 @@
-"""Translates a short story, and shows what the search of the whole document changed.
+"""Translates a short text, and shows what the search of the whole document changed.
 
 usage: python examples/demo.py [PRESET]
 """
@@ -10,13 +10,13 @@ from nc_doc_mt import Translator
 
 
 def main(preset: str = "de-en") -> None:
-    story = Path(__file__).with_name("story.de.txt").read_text("utf-8").splitlines()
+    text = Path(__file__).with_name("bridge.de.txt").read_text("utf-8").splitlines()
     print(f"Translating with {preset}. The first run downloads the models.", file=sys.stderr)
     translator = Translator.from_preset(preset)
-    pool = translator.propose(story)
+    pool = translator.propose(text)
     alone = Translator(mode="proposal").rerank(pool).translations
     together = translator.rerank(pool).translations
-    for source, first, final in zip(story, alone, together, strict=True):
+    for source, first, final in zip(text, alone, together, strict=True):
         print(f"\n{source}\n  proposal  {first}")
         print(f"{' ' if first == final else '*'} document  {final}")
     print("\n* marks where the document search chose otherwise than the proposal.")

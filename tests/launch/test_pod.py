@@ -29,8 +29,8 @@ Checkpoints.period = 20
 
 def test_a_pod_trains_resumes_after_preemption_and_decodes(cloud, cli, bucket):
     home = files.as_path(bucket) / "my study"
-    files.write_text(home / "train.zh", "\n".join(WORDS) + "\n")
-    files.write_text(home / "train.en", "\n".join(WORDS.values()) + "\n")
+    files.write_text(home / "train.zh", ("\n".join(WORDS) + "\n") * 5)
+    files.write_text(home / "train.en", ("\n".join(WORDS.values()) + "\n") * 5)
     files.write_text(home / "test.zh", "一\n二\n\n三\n\n四\n")
     files.write_text(home / "tiny.gin", TINY)
     sides = ("--source", home / "train.zh", "--target", home / "train.en")

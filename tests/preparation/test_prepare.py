@@ -193,7 +193,7 @@ def test_the_command_takes_files_from_flags_and_settings_from_gin(write, cli, tm
         (["--source", "two"], "--target is missing"),
         (["--source", "two", "--target", "one"], "two has 2 lines, but one has 1"),
         (["--target", "one", "--docids", "two"], "one has 1 lines, but two has 2"),
-        (["--target", "absent"], "absent: cannot read"),
+        (["--target", "absent"], "absent: no such file"),
         (["--target", "-"], "not a file"),
         (["--source", "one", "--target", "one", "--dev-target", "one"], "parallel or monolingual"),
         (["--target", "one", "--gin.Side.casing='upper'"], "casing must be"),
