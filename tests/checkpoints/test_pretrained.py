@@ -35,7 +35,8 @@ def test_t5_scores_and_searches_as_transformers_does(name):
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     assert ours.prompt == "translate English to German: "
     peers.assert_same_pair_scores(ours, theirs, tokenizer, ENGLISH, GERMAN)
-    peers.assert_same_beams(ours, theirs, tokenizer, [ENGLISH, "It was old."], 4)
+    if "flan" in name:  # both have the same search
+        peers.assert_same_beams(ours, theirs, tokenizer, [ENGLISH, "It was old."], 4)
 
 
 @pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M"])

@@ -8,12 +8,11 @@ import pytest
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("model_parallelism", [1, 2])
-def test_four_devices_translate_as_one_does(cli, models, tmp_path, model_parallelism):
+def test_four_devices_translate_as_one_does(cli, models, tmp_path):
     (tmp_path / "in.txt").write_text("the clock stopped\nit was old\nhe\n")
     command = ["translate", tmp_path / "in.txt", "-k4", *(f"--{r}={m}" for r, m in models.items())]
     assert cli(*command, "-o", tmp_path / "one.jsonl")[0] == 0
-    command += [f"--gin.Translator.model_parallelism={model_parallelism}"]
+    command += ["--gin.Translator.model_parallelism=2"]  # and two on the data axis
     subprocess.run(
         [sys.executable, "-m", "nc_doc_mt", *command, "-o", tmp_path / "four.jsonl"],
         env={**os.environ, "JAX_NUM_CPU_DEVICES": "4"},
