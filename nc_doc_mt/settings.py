@@ -14,11 +14,10 @@ from nc_doc_mt import config
 from nc_doc_mt.errors import UserError, first_line
 from nc_doc_mt.files import PathLike, as_path
 from nc_doc_mt.search.beam import MODES, Shortcut
-from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.search.objective import WEIGHTS_VERSION, Weights
 from nc_doc_mt.text.languages import language
 
 SEARCHES = ("exact", "fast")
-WEIGHTS_VERSION = 1
 _OPUS_MT = "Helsinki-NLP/opus-mt-"
 _ENGLISH_LM = "openai-community/gpt2"
 _COUNTS = {

@@ -18,7 +18,7 @@ from nc_doc_mt.models.tokens import Tokens
 from nc_doc_mt.protocols import Passage
 
 _ROW_LENGTHS = (128,)
-_TOKENS_A_DEVICE = 1024
+TOKENS_A_DEVICE = 1024
 _CONTEXT_ROOM = 2  # a row's context may be this many times as long as its inputs
 
 _Pair = tuple[list[int], list[int], list[int]]  # input, output, context
@@ -78,7 +78,7 @@ class PackedPairScorer:
             by_length[bucket(sizes[index].max(), _ROW_LENGTHS)].append(int(index))
         for length, indices in by_length.items():
             rows = _first_fit(indices, sizes, length)
-            count = max(1, _TOKENS_A_DEVICE // length) * self._placement.data_size
+            count = max(1, TOKENS_A_DEVICE // length) * self._placement.data_size
             while rows:
                 while count > len(rows) and count >= 2 * self._placement.data_size:
                     count //= 2

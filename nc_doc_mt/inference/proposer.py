@@ -18,7 +18,7 @@ from nc_doc_mt.protocols import Passage
 from nc_doc_mt.search.candidates import distinct
 
 _BATCH_SIZES = (1, 2, 3, 4, 6, 8, 12, 16)
-_BEAMS_A_DEVICE = (16, 256)  # fewer are no faster, and more are no more efficient
+BEAMS_A_DEVICE = (16, 256)  # fewer are no faster, and more are no more efficient
 _SOURCE_LENGTHS = (32,)
 _CACHE_STEPS = (16,)  # slots for each beam
 _FREE_STEPS = 4  # the least room that a regrouped cache has
@@ -69,7 +69,7 @@ class BeamProposer:
         return pools
 
     def _batch_sizes(self, k: int, longest: int) -> list[int]:
-        fewest, most = _BEAMS_A_DEVICE
+        fewest, most = BEAMS_A_DEVICE
         most //= max(1, bucket(longest, _SOURCE_LENGTHS) // 128)  # long sentences, large caches
         unit = max(1, fewest // k)
         sizes = [size * unit for size in _BATCH_SIZES if size == 1 or size * unit * k <= most]

@@ -17,7 +17,7 @@ from nc_doc_mt.inference.tree_programs import Prefixes
 from nc_doc_mt.models.attention import KeyValues
 from nc_doc_mt.models.causal_lm import CausalLM
 
-_BATCH_SIZES = (1, 2, 3, 4, 5, 6, 8)
+BATCH_SIZES = (1, 2, 3, 4, 5, 6, 8)
 _CACHE_SLOTS = (32, 128, 256, 512, 768, 1024)
 _READ_LENGTHS = (16, 32, 48, 64, 128)
 _USUAL_CONTEXT = 768
@@ -38,6 +38,11 @@ class Prefix:
     sentences: tuple[Ids, ...]
 
 
+def usual_context(positions: int) -> int:
+    """The context kept by a model of so many positions, unless another is asked for."""
+    return min(_USUAL_CONTEXT, positions * 3 // 4)
+
+
 class TreeScorer:
     """A `PrefixScorer` that caches each prefix, and runs the candidates' prefix tree after it.
 
@@ -53,7 +58,7 @@ class TreeScorer:
         self._placement = placement or Placement()
         self._params = self._placement.parameters(model)
         positions = self._config.max_positions
-        self._max_context = max_context or min(_USUAL_CONTEXT, positions * 3 // 4)
+        self._max_context = max_context or usual_context(positions)
         if self._max_context >= positions and not self._config.window:
             raise UserError(f"max_context must be below the {positions} tokens of {model.name}")
         self._most_slots = self._config.window or self._max_context
@@ -111,7 +116,7 @@ class TreeScorer:
 
     def _batch(self, states: Sequence[Prefix], length: int) -> tuple[list[Prefix], Prefixes]:
         """Pads the states to a batch size, and joins their caches, with room for `length`."""
-        padded = [*states, *[states[0]] * (bucket(len(states), _BATCH_SIZES) - len(states))]
+        padded = [*states, *[states[0]] * (bucket(len(states), BATCH_SIZES) - len(states))]
         cache, slots = states[0].cache, self._slots(length)
         rows = np.array([state.row for state in padded], np.int32)
         if any(state.cache is not cache for state in states):
@@ -124,7 +129,7 @@ class TreeScorer:
         return padded, Prefixes(cache, lengths)
 
     def _score(self, states: Sequence[Prefix], candidates: Sequence[Ids]) -> dict[Ids, np.ndarray]:
-        most = _BATCH_SIZES[-1]
+        most = BATCH_SIZES[-1]
         if len(states) > most:
             parts = [
                 self._score(states[i : i + most], candidates) for i in range(0, len(states), most)

@@ -9,7 +9,8 @@ import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.inference import pair_scorer, token_search, tree, tree_programs
+from nc_doc_mt.inference import pair_scorer, proposer, token_search, tree, tree_programs
+from nc_doc_mt.inference.tree_scorer import BATCH_SIZES, usual_context
 from nc_doc_mt.models.attention import KeyValues
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
@@ -20,9 +21,6 @@ from nc_doc_mt.planning.compiling import Program, count_parameters
 from nc_doc_mt.settings import Settings
 
 SENTENCE_TOKENS = 128
-BEAMS_A_DEVICE = 256
-PAIR_TOKENS_A_DEVICE = 1024
-MOST_PREFIXES = 8
 
 
 class Decoder:
@@ -50,7 +48,7 @@ class Decoder:
 
     def _beam_search(self, name: str) -> Program:
         module, k, length = self._models[name], self._settings.k, SENTENCE_TOKENS
-        rows = max(1, BEAMS_A_DEVICE // k) * self._mesh.shape["data"]
+        rows = max(1, proposer.BEAMS_A_DEVICE[-1] // k) * self._mesh.shape["data"]
         rules = token_search.Rules(k, 0, 1, module.config.vocab_size, (0,))
         longest = int(self._settings.max_length_ratio * length) + 10
 
@@ -71,7 +69,7 @@ class Decoder:
 
     def _pair_scorer(self, name: str) -> Program:
         module = self._models[name]
-        rows = PAIR_TOKENS_A_DEVICE // SENTENCE_TOKENS * self._mesh.shape["data"]
+        rows = pair_scorer.TOKENS_A_DEVICE // SENTENCE_TOKENS * self._mesh.shape["data"]
         tokens = self._tokens(rows, SENTENCE_TOKENS)
 
         def score(params: Any, *inputs: Any) -> Any:
@@ -84,9 +82,8 @@ class Decoder:
 
     def _prefix_scorer(self, name: str) -> Iterator[Program]:
         module = self._models[name]
-        config, beam = module.config, min(self._settings.beam, MOST_PREFIXES)
-        slots = config.window or self._settings.max_context or config.max_positions * 3 // 4
-        slots = slots if config.window or self._settings.max_context else min(slots, 768)
+        config, beam = module.config, min(self._settings.beam, BATCH_SIZES[-1])
+        slots = config.window or self._settings.max_context or usual_context(config.max_positions)
         shape = (config.num_layers, beam, config.kv_heads, slots, config.head_dim)
         cache = KeyValues(*[self._array(shape, config.dtype)] * 2)
         prefixes, each = tree_programs.Prefixes(cache, self._array((beam,))), self._array((beam,))

@@ -11,6 +11,7 @@ from nc_doc_mt.errors import UserError
 from nc_doc_mt.text.words import count_words
 
 BUILT_IN = ("lm", "proposal", "channel", "length")
+WEIGHTS_VERSION = 1  # of a weights file
 
 
 @dataclass(frozen=True)

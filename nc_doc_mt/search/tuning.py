@@ -15,9 +15,8 @@ from nc_doc_mt.search.beam import PROPOSAL_ONLY
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.decoder import Decoder, translations_of
 from nc_doc_mt.search.grid import GRIDS, Ranking, Setting, Surface
-from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.search.objective import WEIGHTS_VERSION, Weights
 
-WEIGHTS_VERSION = 1
 MAX_DECODES = 4  # none costs more than a plain one, which leaves a fifth for the arithmetic
 
 
