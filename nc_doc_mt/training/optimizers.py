@@ -1,5 +1,6 @@
-"""Adam and averaged SGD, their learning rates, and which parameters they may change."""
+"""Adam, Muon and averaged SGD, their learning rates, and which parameters they may change."""
 
+import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from jaxtyping import Array
 
 from nc_doc_mt.errors import UserError
 
+_NAMES = ("adam", "muon", "averaged_sgd")
+_ADAM_RMS = 0.2  # of a typical update, which Muon matches so that the two share a learning rate
 _DECAYS = {
     "constant": lambda since_start, done: 1.0,
     "rsqrt": lambda since_start, done: jax.lax.rsqrt(since_start),
@@ -31,7 +34,8 @@ class Optimizer:
     "linear" and "cosine" reach zero at the run's end. `microbatches` splits each batch, to save
     memory. `trainable` holds regular expressions: if there are any, a parameter whose path matches
     none is frozen. "averaged_sgd" starts to average its parameters once the development loss is
-    worse than it was more than `patience` evaluations ago (Merity et al. 2018).
+    worse than it was more than `patience` evaluations ago (Merity et al. 2018). "muon" (Jordan et
+    al. 2024) orthogonalises the updates of dense layers, and leaves the rest to Adam.
     """
 
     name: str = "adam"
@@ -48,8 +52,8 @@ class Optimizer:
     patience: int = 5
 
     def __post_init__(self) -> None:
-        if self.name not in ("adam", "averaged_sgd"):
-            raise UserError(f"Optimizer.name is {self.name!r}; use 'adam' or 'averaged_sgd'")
+        if self.name not in _NAMES:
+            raise UserError(f"Optimizer.name is {self.name!r}; use one of {', '.join(_NAMES)}")
         if self.decay not in _DECAYS:
             raise UserError(f"Optimizer.decay is {self.decay!r}; use one of {', '.join(_DECAYS)}")
         if self.microbatches < 1 or self.warmup_steps < 0 or not self.learning_rate > 0:
@@ -74,8 +78,10 @@ class Optimizer:
     def build(self, steps: int) -> optax.GradientTransformation:
         """The state's layout depends on `name` alone, so a run may resume with other settings."""
         direction = optax.identity()
-        if self.name == "adam":
+        if not self.averages:
             direction = optax.scale_by_adam(self.beta1, self.beta2, self.epsilon)
+        if self.name == "muon":
+            direction = _muon_and(direction)
         return optax.chain(
             optax.clip_by_global_norm(self.clip_norm) if self.clip_norm else optax.identity(),
             direction,
@@ -112,6 +118,29 @@ def overlaid(params: Any, part: Any) -> Any:
     """Returns `params` with those that `part` has taken from it."""
     flat = traverse_util.flatten_dict(params) | traverse_util.flatten_dict(part)
     return traverse_util.unflatten_dict(flat)
+
+
+def _muon_and(other: optax.GradientTransformation) -> optax.GradientTransformation:
+    """Muon for each layer's kernels, and `other` for the remaining parameters.
+
+    Masks, unlike `optax.contrib.muon`, keep every moment under its parameter's path, and so give it
+    that parameter's sharding.
+    """
+
+    def kernels(params: Any) -> Any:
+        return traverse_util.path_aware_map(lambda path, _: path[-1] == "kernel", params)
+
+    def last_two_axes(params: Any) -> Any:
+        return jax.tree.map(lambda _: optax.contrib.MuonDimensionNumbers(-2, -1), params)
+
+    muon = optax.chain(
+        optax.contrib.scale_by_muon(weight_dimension_numbers=last_two_axes),
+        optax.stateless_with_tree_map(lambda x, _: x * _ADAM_RMS * max(x.shape[-2:]) ** 0.5),
+    )
+    return optax.chain(
+        optax.masked(muon, kernels),
+        optax.masked(other, lambda params: jax.tree.map(operator.not_, kernels(params))),
+    )
 
 
 def _matrices(params: Any) -> Any:

@@ -83,6 +83,20 @@ def test_averaged_sgd_gives_the_mean_of_its_steps():
     assert optax.tree.norm(optax.tree.sub(trainer.current_parameters(state), mean)) < 1e-5
 
 
+def test_muon_evens_out_each_layers_kernel_and_leaves_the_rest_to_adam():
+    gradient = RNG.normal(size=(2, 8, 32)) * np.geomspace(1, 0.05, 8)[:, None]
+    gradient[1] *= 100
+    gradients = {"mlp": {"kernel": gradient.astype("f"), "bias": np.array([3, -0.1], "f")}}
+    muon = Optimizer("muon", learning_rate=1.0, warmup_steps=0, decay="constant").build(1)
+    updates, _ = jax.jit(muon.update)(gradients, muon.init(gradients), gradients)
+    np.testing.assert_allclose(updates["mlp"]["bias"], [-1, 1], atol=1e-3)
+    left, _, right = np.linalg.svd(gradient, full_matrices=False)
+    exact = -0.2 * 32**0.5 * left @ right
+    # Five Newton-Schulz steps bring each singular value to within a third of the exact one.
+    error = np.linalg.norm(updates["mlp"]["kernel"] - exact, 2, axis=(1, 2))
+    assert (error < 0.2 * 32**0.5 / 3).all()
+
+
 def test_the_smoothed_loss_and_its_gradient_are_those_of_optax():
     logits, labels = RNG.normal(size=(5, 7)).astype(np.float32), RNG.integers(7, size=5)
     smoothed = optax.smooth_labels(np.eye(7, dtype=np.float32)[labels], 0.1)
