@@ -12,6 +12,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.models.layers import by_output
 from nc_doc_mt.models.parameters import abstract_parameters
 from nc_doc_mt.models.partitioning import axis_rules, make_mesh, shardings
 
@@ -37,8 +38,11 @@ class Placement:
         self.data_size: int = self.mesh.shape["data"]
 
     def parameters(self, model: LoadedModel) -> Any:
-        if self.mesh.size == 1 or not isinstance(model.module, EncoderDecoder | CausalLM):
+        if not isinstance(model.module, EncoderDecoder | CausalLM):
             return self.split(model.params, axis=None)
+        if self.mesh.size == 1:
+            on_cpu = self.mesh.devices.flat[0].platform == "cpu"
+            return jax.device_put(by_output(model.params) if on_cpu else model.params)
         layout = shardings(abstract_parameters(model.module), self.mesh, axis_rules())
         return jax.device_put(model.params, layout)
 

@@ -19,6 +19,7 @@ from nc_doc_mt.search.candidates import distinct
 
 _BATCH_SIZES = (1, 2, 3, 4, 6, 8, 12, 16)
 BEAMS_A_DEVICE = (16, 256)  # fewer are no faster, and more are no more efficient
+_LIGHT_MODEL = 20_000_000  # with fewer parameters, padding costs less than compiling more sizes
 _SOURCE_LENGTHS = (32,)
 _CACHE_STEPS = (16,)  # slots for each beam
 _FREE_STEPS = 4  # the least room that a regrouped cache has
@@ -44,6 +45,7 @@ class BeamProposer:
         self._module = encoding.translation_module(model)
         self._placement = placement or Placement()
         self._params = self._placement.parameters(model)
+        self._is_light = sum(x.size for x in jax.tree.leaves(self._params)) < _LIGHT_MODEL
         self._sampling = sampling
         self._seed = seed
         self._ratio = max_length_ratio
@@ -73,6 +75,8 @@ class BeamProposer:
         most //= max(1, bucket(longest, _SOURCE_LENGTHS) // 128)  # long sentences, large caches
         unit = max(1, fewest // k)
         sizes = [size * unit for size in _BATCH_SIZES if size == 1 or size * unit * k <= most]
+        if self._is_light:
+            sizes = sorted({-(-sizes[-1] // 4), sizes[-1]})
         return [size * self._placement.data_size for size in sizes]
 
     def _limit(self, source_length: int) -> int:

@@ -8,12 +8,14 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from flax import traverse_util
 from jaxtyping import Array, Float
 
 from nc_doc_mt.models.config import TransformerConfig
 
 Hidden = Float[Array, "batch length embed"]
 
+_TRANSPOSED = "transposed_kernel"
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
     "gelu": functools.partial(jax.nn.gelu, approximate=False),
@@ -33,11 +35,37 @@ def _flat_product(x: Array, kernel: Array, _: Any, precision: Any = None) -> Arr
     return rows.reshape(*x.shape[:-1], kernel.shape[-1])
 
 
+class _Dense(nn.Dense):
+    """A linear layer that also takes its kernel as `by_output` leaves it."""
+
+    @nn.compact
+    def __call__(self, inputs: Array) -> Array:
+        if not self.has_variable("params", _TRANSPOSED):
+            return super().__call__(inputs)
+        kernel = self.get_variable("params", _TRANSPOSED).astype(self.dtype)
+        outputs = _flat_product(inputs.astype(self.dtype), kernel.T, None, self.precision)
+        if self.use_bias:
+            outputs += self.get_variable("params", "bias").astype(self.dtype)
+        return outputs
+
+
+def by_output(params: Any) -> Any:
+    """A Transformer's parameters with each kernel as [outputs, inputs], for inference on a CPU.
+
+    XLA repacks the kernel for every product. From this layout that is much quicker, which counts
+    when there are few rows, as in beam search.
+    """
+    flat = traverse_util.flatten_dict(params)
+    for path in [path for path in flat if path[-1] == "kernel"]:
+        flat[(*path[:-1], _TRANSPOSED)] = flat.pop(path).swapaxes(-1, -2)
+    return traverse_util.unflatten_dict(flat)
+
+
 def dense(
     config: TransformerConfig, features: int, axes: tuple[str, str | None], name: str
 ) -> nn.Dense:
     """A linear layer whose kernel has the logical `axes`."""
-    return nn.Dense(
+    return _Dense(
         features,
         use_bias=config.use_bias,
         dtype=config.dtype,
@@ -104,7 +132,7 @@ class Gate(nn.Module):
 
     @nn.compact
     def __call__(self, h: Hidden, c: Hidden) -> Hidden:
-        opening = nn.Dense(
+        opening = _Dense(
             self.config.emb_dim,
             dtype=self.config.dtype,
             precision=precision(self.config),
