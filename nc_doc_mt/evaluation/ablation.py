@@ -1,7 +1,7 @@
 """What each score adds: the same pools, decoded with some of the scores left out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nc_doc_mt.documents import Pool
 from nc_doc_mt.errors import UserError
@@ -32,6 +32,7 @@ def ablate(
     weights: Weights,
     *,
     dev: Sequence[Pool] | None = None,
+    dev_beam: int | None = None,
     metric: Metric | None = None,
 ) -> list[AblationRow]:
     """Scores subsets of the scores that have a weight, each tested against the first.
@@ -44,7 +45,8 @@ def ablate(
     subsets = _subsets(weights)
     if len(subsets) < 2:
         raise UserError("an ablation needs two or more scores with a weight, besides length")
-    settings = [_weights_for(kept, weights, decoder, dev, metric) for kept in subsets]
+    for_dev = replace(decoder, beam=dev_beam or decoder.beam)
+    settings = [_weights_for(kept, weights, for_dev, dev, metric) for kept in subsets]
     names = [" + ".join(kept) for kept in subsets]
     systems = [
         translations_of(decoder.decode(pools, setting, name))

@@ -76,7 +76,8 @@ class Ablation(Table):
         needs = super().needs(study)
         tunings = [decode.tuning(study) for decode in self.decodes(study).values()]
         dev = [study.stage(tuning.pool, Propose).output(study) for tuning in tunings]
-        return replace(needs, files=[*needs.files, *dev])
+        beams = [tuning.dev_beam for tuning in tunings if tuning.dev_beam]
+        return replace(needs, settings=[*needs.settings, *beams], files=[*needs.files, *dev])
 
     def rows(self, study: Study) -> list[Row]:
         metric, rows = self.scoring.build(), []
@@ -86,7 +87,8 @@ class Ablation(Table):
             # A model whose weight was tuned to 0 may still matter once another is left out.
             unused = [name for name in ("proposal", "channel") if not getattr(weights, name)]
             start = weights.updated(dict.fromkeys(unused, 1.0))
-            for row in ablate(pools, tuning.decoder(study), start, dev=dev, metric=metric):
+            decoder, dev_beam = tuning.decoder(study), tuning.dev_beam
+            for row in ablate(pools, decoder, start, dev=dev, dev_beam=dev_beam, metric=metric):
                 cells = score_cells(metric, row.estimate)
                 rows.append({"system": label, "models": row.name, **cells, "weights": row.weights})
         return rows

@@ -99,7 +99,8 @@ class Tune(Stage):
     """Defines a system, and finds its weights on the pool of the `Propose` stage named `pool`.
 
     The search starts at `weights`, and leaves the `fixed` ones alone. Mode "proposal" is the
-    baseline: no other model, but a length reward of its own.
+    baseline: no other model, but a length reward of its own. A `dev_beam` below `beam` makes the
+    tuning itself cheaper.
     """
 
     pool: str = "dev"
@@ -110,6 +111,7 @@ class Tune(Stage):
     weights: Mapping[str, float] = field(default_factory=dict)
     fixed: Sequence[str] = ("lm",)
     scoring: Scoring = field(default_factory=Scoring)
+    dev_beam: int | None = None
 
     def output(self, study: Study) -> epath.Path:
         return study.folder / "weights" / f"{self.name}.json"
@@ -119,6 +121,8 @@ class Tune(Stage):
             if value not in known:
                 raise UserError(f"{name} is {value!r}, not one of {', '.join(known)}")
         require_positive("beam", self.beam)
+        if self.dev_beam is not None:
+            require_positive("dev_beam", self.dev_beam)
         pool = study.stage(self.pool, Propose).output(study)
         return Needs(chosen(self, "pool", "lm"), [pool], self.models(study))
 
@@ -127,7 +131,8 @@ class Tune(Stage):
         if self.mode == "proposal":
             tuned = tune_baseline(pools, metric)
         else:
-            start, decoder = Weights().updated(self.weights), self.decoder(study)
+            start = Weights().updated(self.weights)
+            decoder = replace(self.decoder(study), beam=self.dev_beam or self.beam)
             tuned = tune(pools, decoder, start, metric=metric, grid=self.grid, fixed=self.fixed)
         write_text(self.output(study), json.dumps(tuned.as_json(), indent=2) + "\n")
         return {"weights": tuned.weights.as_dict(), "dev_score": tuned.score}

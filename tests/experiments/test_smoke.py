@@ -60,6 +60,7 @@ Experiment.stages = [
     @baseline/Tune(), @baseline/Decode(), @doc/Tune(), @doc/Decode(),
     @a/Curve(), @a/Perplexity(), @a/Ablation(), @a/Oracle(), @a/Diversity(),
 ]
+doc/Tune.dev_beam = 1
 Curve.systems = {'doc': 'doc'}
 Curve.ks = [1, 16]
 Perplexity.systems = {'doc': 'doc'}
