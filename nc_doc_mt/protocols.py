@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -48,4 +48,18 @@ class PrefixScorer(Protocol[State]):
 
     def advance(self, states: Sequence[State], sentences: Sequence[str]) -> list[State]:
         """Returns, for each i, the state after `states[i]` has read `sentences[i]`."""
+        ...
+
+
+@runtime_checkable
+class TokenScorer(PrefixScorer[State], Protocol):
+    """A language model that can stop part of the way through a candidate."""
+
+    def score_tokens(
+        self, states: Sequence[State], candidates: Sequence[str], counts: Sequence[int] = ()
+    ) -> list[np.ndarray]:
+        """Returns each candidate's log-probabilities, of shape [len(states), tokens].
+
+        With `counts`, it may stop after so many tokens of each.
+        """
         ...

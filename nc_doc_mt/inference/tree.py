@@ -20,7 +20,7 @@ class Tree:
     """The nodes that are run, and the edges that are scored.
 
     Node 0, the root, stands for the prefix's last token. A candidate's last token is an edge and
-    no node. All candidates end in the same token, so there are at most two edges for each node.
+    no node. A tree has room for a node for each candidate, so two edges for each node are enough.
     """
 
     ids: Int[Array | np.ndarray, "nodes"]
@@ -42,9 +42,8 @@ class Subtree:
 def subtrees(candidates: Sequence[Ids]) -> list[Subtree]:
     """Cuts the distinct candidates, in sorted order, into trees that waste few nodes."""
     ordered = sorted(set(candidates))
-    added = [
-        len(b) - _shared(a[:-1], b[:-1]) - 1 for a, b in zip([(), *ordered], ordered, strict=False)
-    ]
+    neighbours = zip([(), *ordered], ordered, strict=False)
+    added = [max(1, len(b) - _shared(a[:-1], b[:-1]) - 1) for a, b in neighbours]
     trees, start = [], 0
     while start < len(ordered):
         size, end = _next_cut(ordered, added, start)

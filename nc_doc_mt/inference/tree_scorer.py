@@ -44,7 +44,7 @@ def usual_context(positions: int) -> int:
 
 
 class TreeScorer:
-    """A `PrefixScorer` that caches each prefix, and runs the candidates' prefix tree after it.
+    """A `TokenScorer` that caches each prefix, and runs the candidates' prefix tree after it.
 
     A model without a window keeps at most `max_context` tokens of a document. When a prefix
     outgrows that, the newest whole sentences that fit in half of it are read afresh.
@@ -77,17 +77,25 @@ class TreeScorer:
         return self._last_start[1]
 
     def score(self, states: Sequence[Prefix], candidates: Sequence[str]) -> np.ndarray:
+        sums = [tokens.sum(axis=1) for tokens in self.score_tokens(states, candidates)]
+        return np.array(sums).reshape(-1, len(states)).T
+
+    def score_tokens(
+        self, states: Sequence[Prefix], candidates: Sequence[str], counts: Sequence[int] = ()
+    ) -> list[np.ndarray]:
         ids = [self._ids(text) for text in candidates]
         limit = _LONGEST_WINDOWED_SENTENCE if self._config.window else self._config.max_positions
         if (longest := max(map(len, ids), default=0)) > limit:
             raise UserError(too_long(self._model, longest, limit))
         room = limit - (0 if self._config.window else max(state.length for state in states))
+        if counts:  # one that changes the context is read whole, or its beginning would be no bound
+            ids = [c[:n] if len(c) <= room else c for c, n in zip(ids, counts, strict=True)]
         scores = self._score(states, [candidate for candidate in ids if len(candidate) <= room])
         for candidate in {candidate for candidate in ids if len(candidate) > room}:
             # The candidate stays whole, and pushes the oldest sentences out.
             kept = [_newest(state.sentences, limit - len(candidate)) for state in states]
             scores |= self._score(self._read([self._empty] * len(kept), kept), [candidate])
-        return np.array([scores[candidate] for candidate in ids]).reshape(-1, len(states)).T
+        return [scores[candidate] for candidate in ids]
 
     def advance(self, states: Sequence[Prefix], sentences: Sequence[str]) -> list[Prefix]:
         parents, unread = [], []
@@ -148,7 +156,7 @@ class TreeScorer:
         for piece, result in zip(pieces, running, strict=True):
             edges = np.asarray(result, float)[: len(states)]
             for candidate, path in zip(piece.candidates, piece.paths, strict=True):
-                scores[candidate] = edges[:, path].sum(axis=1)
+                scores[candidate] = edges[:, path]
         return scores
 
     def _read(self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]]) -> list[Prefix]:

@@ -8,12 +8,14 @@ import numpy as np
 
 from nc_doc_mt.documents import Candidate, DocumentResult, Pool, SentenceResult
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.protocols import PrefixScorer
+from nc_doc_mt.protocols import PrefixScorer, TokenScorer
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.objective import Weights, own_scores, weigh
+from nc_doc_mt.search.pruning import pruned_scores
 
 MODES = ("doc", "sent", "proposal")
 PROPOSAL_ONLY = Weights(lm=0.0, proposal=1.0, channel=0.0, length=0.0)
+_FEWEST_TO_PRUNE = 8  # with fewer candidates, a further call costs more than it saves
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,11 @@ def search(
         if reader:
             texts = [candidate.text for candidate in candidates]
             try:
-                lm_scores = _lm_scores(reader, states, texts, own, weights.lm, shortcut)
+                if shortcut and len(texts) > shortcut.rest:
+                    lm_scores = _two_stages(reader, states, texts, own, weights.lm, shortcut)
+                else:
+                    others = totals[:, None] + own
+                    lm_scores = _exact(reader, states, texts, others, weights.lm, beam)
             except UserError as error:
                 raise UserError(f"{pool.locate(index)}: {error}") from error
         table = totals[:, None] + own + weights.lm * lm_scores
@@ -94,17 +100,30 @@ def search(
     return DocumentResult(pool.id, float(totals[0]), _trace_back(pool, history), pool.extra)
 
 
-def _lm_scores(
+def _exact(
+    lm: PrefixScorer[Any],
+    states: Sequence[Any],
+    texts: Sequence[str],
+    others: np.ndarray,
+    lm_weight: float,
+    beam: int,
+) -> np.ndarray:
+    """Returns [prefixes, candidates] scores, NaN where an extension is sure to leave the beam."""
+    worth_it = len(states) > 1 and len(texts) >= _FEWEST_TO_PRUNE and lm_weight > 0
+    if worth_it and isinstance(lm, TokenScorer):
+        return pruned_scores(lm, states, texts, others, lm_weight, beam)
+    return np.asarray(lm.score(states, texts), dtype=float)
+
+
+def _two_stages(
     lm: PrefixScorer[Any],
     states: Sequence[Any],
     texts: Sequence[str],
     own: np.ndarray,
     lm_weight: float,
-    shortcut: Shortcut | None,
+    shortcut: Shortcut,
 ) -> np.ndarray:
     """Returns [prefixes, candidates] scores, NaN where the shortcut skips an extension."""
-    if shortcut is None or len(texts) <= shortcut.rest:
-        return np.asarray(lm.score(states, texts), dtype=float)
     scores = np.full((len(states), len(texts)), np.nan)
     first = np.argsort(-own, kind="stable")[: shortcut.first]
     scores[:1, first] = lm.score(states[:1], [texts[i] for i in first])

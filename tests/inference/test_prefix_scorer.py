@@ -2,7 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from nc_doc_mt.errors import UserError
@@ -63,6 +63,10 @@ def test_a_long_candidate_stays_whole_and_pushes_the_oldest_context_out():
     scores = scorer.score([scorer.start(context)], [long, "he"])
     expected = [lm_score(model, context[1:], long), lm_score(model, context, "he")]
     np.testing.assert_allclose(scores[0], expected, atol=1e-3)
+    cut = scorer.score_tokens([scorer.start(context)], [long, "he was old"], [2, 1])
+    assert [tokens.shape[1] for tokens in cut] == [56, 1]
+    whole = scorer.score_tokens([scorer.start(context)], ["he was old"])[0]
+    np.testing.assert_allclose(cut[1], whole[:, :1], atol=1e-3)
     with pytest.raises(UserError, match="111 tokens is too long for tiny, which takes 64"):
         scorer.score([scorer.start()], [f"{long} {long}"])
 
@@ -80,9 +84,10 @@ def test_a_translation_model_is_refused():
         prefix_scorer(translation_model())
 
 
-@given(st.lists(st.lists(st.integers(1, 3), max_size=40), min_size=1, max_size=30))
-def test_trees_spell_every_candidate_and_run_each_beginning_once(bodies):
-    candidates, spelt = [(*body, 0) for body in bodies], []
+@given(st.lists(st.lists(st.integers(0, 3), min_size=1, max_size=40), min_size=1, max_size=30))
+@example([[last] for last in range(300)])
+def test_trees_spell_every_candidate_and_run_each_beginning_once(rows):
+    candidates, spelt = list(map(tuple, rows)), []
     for piece in subtrees(candidates):
         tree, nodes = piece.tree, set()
         assert len(tree.ids) in NODE_COUNTS

@@ -31,6 +31,23 @@ class TableLM:
         return [(*state, text) for state, text in zip(states, sentences, strict=True)]
 
 
+class WordLM(TableLM):
+    """Each word has a score of its own, and `sway` times another that depends on the prefix."""
+
+    def __init__(self, sway):
+        super().__init__(lambda state, text: self.score_tokens([state], [text])[0].sum())
+        self.sway, self.words = sway, 0
+
+    def score_tokens(self, states, candidates, counts=()):
+        rows = [text.split() for text in candidates]
+        rows = [row[:n] for row, n in zip(rows, counts, strict=True)] if counts else rows
+        self.words += len(states) * sum(map(len, rows))
+        return [np.array([[self.word(s, word) for word in row] for s in states]) for row in rows]
+
+    def word(self, state, word):
+        return random_table((), word) / 4 + self.sway * random_table(state, word)
+
+
 def random_table(prefix, text):
     return -zlib.crc32(repr((prefix, text)).encode()) / 2**28
 
@@ -83,6 +100,31 @@ def test_a_wide_beam_equals_brute_force(table, factors):
     result = search(pool(*candidates), TableLM(random_table), weights, beam=4**3)
     assert result.score == pytest.approx(max(map(total, itertools.product(*candidates))))
     assert result.score == pytest.approx(total([s.candidate for s in result.sentences]))
+
+
+def wordy_pool(seed):
+    rng = np.random.default_rng(seed)
+
+    def candidate():
+        words = rng.integers(50, size=rng.integers(1, 12))
+        return Candidate(" ".join(map(str, words)), -20 * rng.random(), 0.0)
+
+    return pool(*[[candidate() for _ in range(12)] for _ in range(4)])
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 0.1, 3]), st.floats(-1, 3), st.integers(1, 20))
+def test_pruning_changes_no_result(seed, sway, lm_weight, beam):
+    document, lm, weights = wordy_pool(seed), WordLM(sway), Weights(lm_weight, 1, 0, 2 + 8 * sway)
+    whole = search(document, TableLM(lm.table), weights, beam=beam)
+    pruned = search(document, lm, weights, beam=beam)
+    assert (pruned.translations, pruned.score) == (whole.translations, pytest.approx(whole.score))
+
+
+def test_pruning_reads_fewer_words():
+    pruned, whole = WordLM(0.01), WordLM(0.01)
+    search(wordy_pool(0), pruned, Weights(length=0))
+    search(wordy_pool(0), TableLM(whole.table), Weights(length=0))
+    assert pruned.words < 0.7 * whole.words
 
 
 def test_a_pinned_sentence_is_kept_and_the_one_before_it_agrees():

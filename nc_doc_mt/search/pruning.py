@@ -1,0 +1,51 @@
+"""Scoring only as much of each extension as shows that it cannot stay in the beam.
+
+No token has a positive log-probability, so the score of a candidate's beginning bounds that of the
+whole. The search keeps exactly the extensions that it would keep with every score.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nc_doc_mt.protocols import TokenScorer
+
+_MARGIN = 3.0  # nats by which another prefix may suit a beginning better, without a further call
+
+
+def pruned_scores(
+    lm: TokenScorer[Any],
+    states: Sequence[Any],
+    texts: Sequence[str],
+    others: np.ndarray,
+    lm_weight: float,
+    beam: int,
+) -> np.ndarray:
+    """Returns [prefixes, candidates] LM scores, NaN for some that are not among the `beam` best.
+
+    `others` has the rest of each extension's total, and `lm_weight` is positive. The scores after
+    the first prefix predict how far each candidate must be read after the other prefixes.
+    """
+    running = [np.cumsum(tokens[0]) for tokens in lm.score_tokens(states[:1], texts)]
+    scores = np.tile([sums[-1] for sums in running], (len(states), 1))
+    expected = _worst_kept(others + lm_weight * scores, beam) - lm_weight * _MARGIN
+    counts = [
+        1 + int(np.count_nonzero(best + lm_weight * sums[:-1] >= expected))
+        for best, sums in zip(others[1:].max(axis=0), running, strict=True)
+    ]
+    read = lm.score_tokens(states[1:], texts, counts)
+    scores[1:] = np.transpose([tokens.sum(axis=1) for tokens in read])
+    cut = np.zeros(scores.shape, bool)
+    cut[1:] = [tokens.shape[1] < len(sums) for tokens, sums in zip(read, running, strict=True)]
+    bounds = others + lm_weight * scores
+    in_doubt = cut & (bounds >= _worst_kept(bounds[~cut], beam))
+    scores[cut] = np.nan
+    if len(again := np.flatnonzero(in_doubt.any(axis=0))):
+        scores[1:, again] = lm.score(states[1:], [texts[index] for index in again])
+    return scores
+
+
+def _worst_kept(totals: np.ndarray, beam: int) -> float:
+    numbers = np.sort(totals[~np.isnan(totals)])
+    return float(numbers[-beam]) if len(numbers) >= beam else -np.inf
