@@ -13,3 +13,8 @@ def first_line(error: BaseException) -> str:
     """Returns the gist of a library's error, to quote in a message of ours."""
     lines = str(error).strip().splitlines()
     return lines[0] if lines else type(error).__name__
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, int) or value < least:
+        raise UserError(f"{name} is {value!r}, but must be a whole number, {least} or more")

@@ -14,7 +14,7 @@ from nc_doc_mt.experiments import synthetic
 from nc_doc_mt.experiments.stage import Figures, Needs, Stage, Study, chosen
 from nc_doc_mt.preparation.backtranslate import FILES, Backtranslation, backtranslate
 from nc_doc_mt.preparation.prepare import prepare
-from nc_doc_mt.preparation.settings import Preparation, require_positive
+from nc_doc_mt.preparation.settings import Preparation
 from nc_doc_mt.preparation.store import is_prepared
 from nc_doc_mt.training.corpus import open_corpus
 from nc_doc_mt.training.optimizers import Optimizer
@@ -35,8 +35,8 @@ class Synthesize(Stage):
         return study.folder / "synthetic" / self.name
 
     def needs(self, study: Study) -> Needs:
-        require_positive("train", self.train)
-        require_positive("held_out", self.held_out)
+        require_count("train", self.train)
+        require_count("held_out", self.held_out)
         return Needs(chosen(self))
 
     def run(self, study: Study) -> Figures:

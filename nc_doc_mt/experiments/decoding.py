@@ -9,14 +9,13 @@ from etils import epath
 
 from nc_doc_mt import formats
 from nc_doc_mt.documents import Pool
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.errors import UserError, require_count
 from nc_doc_mt.experiments.building import Train, text_folder
 from nc_doc_mt.experiments.scoring import Scoring
 from nc_doc_mt.experiments.stage import Figures, Needs, Stage, Study, chosen
 from nc_doc_mt.files import write_text
 from nc_doc_mt.metrics import references_of
 from nc_doc_mt.preparation.corpus import under
-from nc_doc_mt.preparation.settings import require_positive
 from nc_doc_mt.search.beam import MODES
 from nc_doc_mt.search.decoder import Decoder, translations_of
 from nc_doc_mt.search.grid import GRIDS
@@ -51,9 +50,9 @@ class Propose(Stage):
     def needs(self, study: Study) -> Needs:
         if not self.source or not self.references:
             raise UserError("bind `source` and `references`")
-        require_positive("k", self.k)
+        require_count("k", self.k)
         if self.max_sentences is not None:
-            require_positive("max_sentences", self.max_sentences)
+            require_count("max_sentences", self.max_sentences)
         source, options = self._input(study)
         settings = chosen(self, "source", "references", "docids", "data_dir", "proposal", "channel")
         files = [source, *options.references, *([options.docids] if options.docids else [])]
@@ -120,9 +119,9 @@ class Tune(Stage):
         for name, value, known in ("mode", self.mode, MODES), ("grid", self.grid, GRIDS):
             if value not in known:
                 raise UserError(f"{name} is {value!r}, not one of {', '.join(known)}")
-        require_positive("beam", self.beam)
+        require_count("beam", self.beam)
         if self.dev_beam is not None:
-            require_positive("dev_beam", self.dev_beam)
+            require_count("dev_beam", self.dev_beam)
         pool = study.stage(self.pool, Propose).output(study)
         return Needs(chosen(self, "pool", "lm"), [pool], self.models(study))
 

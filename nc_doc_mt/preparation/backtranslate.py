@@ -18,13 +18,12 @@ from etils import epath
 
 from nc_doc_mt.checkpoints.load import load_model, model_fingerprint
 from nc_doc_mt.checkpoints.loaded import LoadedModel
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.errors import UserError, require_count
 from nc_doc_mt.files import PathLike, atomic_write, make_folder, sole_writer, write_text, writing
 from nc_doc_mt.inference import encoding
 from nc_doc_mt.inference.proposer import BeamProposer
 from nc_doc_mt.inference.token_search import Sampling
 from nc_doc_mt.preparation.corpus import TextFiles, batched, file_digest, parse_files
-from nc_doc_mt.preparation.settings import require_positive
 from nc_doc_mt.progress import progress_bar
 from nc_doc_mt.protocols import Passage
 
@@ -64,11 +63,11 @@ class Backtranslation:
             raise UserError("there is no model: give --channel, or bind Backtranslation.channel")
         if any(files.source for files in self.files()):
             raise UserError("Backtranslation.text is monolingual, so it takes no 'source'")
-        require_positive("the beam", self.beam)
+        require_count("the beam", self.beam)
         if not (isinstance(self.temperature, int | float) and self.temperature > 0):
             raise UserError(f"the temperature must be above 0, not {self.temperature!r}")
         if self.top_k:
-            require_positive("top_k", self.top_k)
+            require_count("top_k", self.top_k)
 
     def files(self) -> list[TextFiles]:
         return parse_files(self.text, self.data_dir)

@@ -7,7 +7,7 @@ from typing import Any
 
 import gin
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.errors import UserError, require_count
 from nc_doc_mt.preparation.corpus import TextFiles, parse_files
 from nc_doc_mt.text.preprocessing import Preprocessing
 
@@ -37,8 +37,8 @@ class Side:
 
     def __post_init__(self) -> None:
         self.preprocessing()
-        require_positive("Side.vocabulary_size", self.vocabulary_size)
-        require_positive("Side.sample_lines", self.sample_lines)
+        require_count("Side.vocabulary_size", self.vocabulary_size)
+        require_count("Side.sample_lines", self.sample_lines)
         try:
             re.compile(self.reject or "")
         except (re.error, TypeError) as error:
@@ -66,9 +66,9 @@ class Filters:
     duplicates: str = "keep"
 
     def __post_init__(self) -> None:
-        require_positive("Filters.min_words", self.min_words)
+        require_count("Filters.min_words", self.min_words)
         if self.max_words is not None:
-            require_positive("Filters.max_words", self.max_words)
+            require_count("Filters.max_words", self.max_words)
         ratio = self.max_ratio
         if ratio is not None and not (isinstance(ratio, int | float) and ratio >= 1):
             raise UserError(f"Filters.max_ratio must be 1 or more, not {ratio!r}")
@@ -101,7 +101,7 @@ class Preparation:
     workers: int = field(default=1, compare=False)
 
     def __post_init__(self) -> None:
-        require_positive("workers", self.workers)
+        require_count("workers", self.workers)
         for name, kind in (("source", Side), ("target", Side), ("filters", Filters)):
             if not isinstance(getattr(self, name), kind):
                 raise UserError(f"`{name}` must be bound to a @SCOPE/{kind.__name__}()")
@@ -115,8 +115,3 @@ class Preparation:
 
     def sides(self) -> dict[str, Side]:
         return {name: getattr(self, name) for name in self.files("train")[0].sides}
-
-
-def require_positive(name: str, value: object) -> None:
-    if not isinstance(value, int) or value < 1:
-        raise UserError(f"{name} must be a positive whole number, not {value!r}")

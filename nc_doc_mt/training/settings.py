@@ -7,13 +7,8 @@ from typing import Any
 import gin
 
 from nc_doc_mt.checkpoints.folder import ARCHITECTURES
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.errors import UserError, require_count
 from nc_doc_mt.files import PathLike
-
-
-def require_count(name: str, value: Any, least: int = 1) -> None:
-    if not isinstance(value, int) or value < least:
-        raise UserError(f"{name} is {value!r}, but must be a whole number, {least} or more")
 
 
 @gin.configurable

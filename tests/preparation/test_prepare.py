@@ -198,7 +198,7 @@ def test_the_command_takes_files_from_flags_and_settings_from_gin(write, cli, tm
         (["--source", "one", "--target", "one", "--dev-target", "one"], "parallel or monolingual"),
         (["--target", "one", "--gin.Side.casing='upper'"], "casing must be"),
         (["--target", "one", "--gin.Side.reject='('"], "not a regular expression"),
-        (["--target", "one", "--gin.Filters.max_words='9'"], "positive whole number"),
+        (["--target", "one", "--gin.Filters.max_words='9'"], "a whole number, 1 or more"),
         (["--gin.Preparation.train=[{'file': 'one'}]"], "a dictionary with 'target'"),
         (["--target", "one", "--gin.Preparation.data_dir=%DATA_DIR"], "DATA_DIR is not set"),
     ],
