@@ -1,6 +1,6 @@
 """BLEU of the de-en preset, with its own weights, on every third document of WMT22."""
 
-from benchmarks import wmt22
+from benchmarks import wmt
 from nc_doc_mt import Translator
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import score_cells
@@ -11,9 +11,10 @@ from nc_doc_mt.search.decoder import Decoder, translations_of
 
 
 def main() -> None:
-    args = wmt22.arguments(__doc__).parse_args()
+    args = wmt.arguments(__doc__).parse_args()
     translator = Translator.from_preset("de-en")
-    pools = wmt22.pools(wmt22.read(args.data, sentences=10)[::3], translator, args.work)
+    documents = [wmt.beginning(document, 10) for document in wmt.wmt22(args.data)[::3]]
+    pools = wmt.pools(documents, wmt.translator(wmt.BASE, k=translator.settings.k), args.work)
     lm, weights = CachedScorer(translator.language_model), translator.settings.weights
     decoders = {
         "proposal": Decoder(mode="proposal"),

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import wmt22
+from benchmarks import wmt
 from benchmarks.contender import K
-from nc_doc_mt import Translator, formats
+from nc_doc_mt import formats
 from nc_doc_mt.experiments.results import markdown_table
 
 # The first of each stage is the baseline.
@@ -39,18 +39,16 @@ def agreement(stage: str, found: list[Any], baseline: list[Any]) -> str:
 
 
 def main() -> None:
-    parser = wmt22.arguments(__doc__)
+    parser = wmt.arguments(__doc__)
     parser.add_argument("--documents", type=int, default=2)
     parser.add_argument("--sentences", type=int, default=6, help="of each document")
     parser.add_argument("--stages", nargs="*", choices=CONTENDERS, default=list(CONTENDERS))
     args = parser.parse_args()
-    news = [d for d in wmt22.read(args.data, args.sentences) if wmt22.is_news(d)]
+    news = [wmt.beginning(d, args.sentences) for d in wmt.wmt22(args.data) if wmt.is_news(d)]
     news = [d for d in news if len(d.sentences) == args.sentences][: args.documents]
     pool = args.work / f"news.{args.documents}x{args.sentences}.jsonl"
     if not pool.exists():
-        formats.write_pools(
-            wmt22.pools(news, Translator.from_preset("de-en", k=K), args.work), pool
-        )
+        formats.write_pools(wmt.pools(news, wmt.translator(wmt.BASE, k=K), args.work), pool)
     rows = []
     for stage in args.stages:
         for contender in CONTENDERS[stage]:

@@ -1,0 +1,84 @@
+"""WMT's German-English documents, and pools of them that are kept between runs."""
+
+import argparse
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from nc_doc_mt import Document, Translator, formats
+
+BASE, SMALL = "google/flan-t5-base", "google/flan-t5-small"
+_DOCUMENTS_AT_ONCE = 8  # Flan-T5 reads no context, so documents may share its batches
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder of generaltest2022.de-en.src.de")
+    parser.add_argument("work", type=Path, help="where pools are kept, so that a run resumes")
+    return parser
+
+
+def wmt22(folder: Path, candidates: Sequence[Path] = ()) -> list[Document]:
+    """The documents that have at least six sentences, with both references."""
+    options = formats.ReadOptions(
+        docids=folder / "test.de-en.docids",
+        candidates=tuple(candidates),
+        references=tuple(folder / f"generaltest2022.de-en.ref.{name}.en" for name in "AB"),
+    )
+    documents = formats.read(folder / "generaltest2022.de-en.src.de", options).documents
+    return [document for document in documents if len(document.sentences) > 5]
+
+
+def wmt19(folder: Path) -> list[Document]:
+    options = formats.ReadOptions(references=(folder / "newstest2019-deen-ref.en.sgm",))
+    return list(formats.read(folder / "newstest2019-deen-src.de.sgm", options).documents)
+
+
+def in_thirds(documents: Sequence[Document]) -> Iterator[Document]:
+    """Every third document from the first, then from the second, then from the third."""
+    return itertools.chain(documents[::3], documents[1::3], documents[2::3])
+
+
+def take(documents: Iterator[Document], sentences: int) -> list[Document]:
+    """The next whole documents, until they have so many sentences."""
+    taken: list[Document] = []
+    while sum(len(document.sentences) for document in taken) < sentences:
+        taken.append(next(documents))
+    return taken
+
+
+def beginning(document: Document, sentences: int) -> Document:
+    return replace(document, sentences=document.sentences[:sentences])
+
+
+def is_news(document: Document) -> bool:
+    """The ids of news articles begin with a web domain; those of chats, posts and offers do not."""
+    return "." in document.id
+
+
+def translator(model: str, **settings: Any) -> Translator:
+    """One with `model` as both proposal and channel."""
+    return Translator(source_lang="de", target_lang="en", proposal=model, channel=model, **settings)
+
+
+def pools(documents: Sequence[Document], proposer: Translator, work: Path) -> list[Document]:
+    return kept(documents, proposer.propose, work / proposer.fingerprint()[:12])
+
+
+def kept(
+    documents: Sequence[Document], fill: Callable[[Document], Document], folder: Path
+) -> list[Document]:
+    """The documents after `fill`, which runs only on those that are not yet in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{d.id.replace('/', '_')}.{len(d.sentences)}.jsonl" for d in documents]
+    missing = [(d, path) for d, path in zip(documents, paths, strict=True) if not path.exists()]
+    for start in range(0, len(missing), _DOCUMENTS_AT_ONCE):
+        group = missing[start : start + _DOCUMENTS_AT_ONCE]
+        joined = Document("joined", tuple(s for document, _ in group for s in document.sentences))
+        filled = iter(fill(joined).sentences)
+        for document, path in group:
+            sentences = tuple(itertools.islice(filled, len(document.sentences)))
+            formats.write_pools([replace(document, sentences=sentences)], path)
+    return [formats.read(path).documents[0] for path in paths]
