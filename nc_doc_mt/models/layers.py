@@ -42,7 +42,7 @@ class _Dense(nn.Dense):
     def __call__(self, inputs: Array) -> Array:
         if not self.has_variable("params", _TRANSPOSED):
             return super().__call__(inputs)
-        kernel = self.get_variable("params", _TRANSPOSED).astype(self.dtype)
+        kernel: Array = self.get_variable("params", _TRANSPOSED).astype(self.dtype)
         outputs = _flat_product(inputs.astype(self.dtype), kernel.T, None, self.precision)
         if self.use_bias:
             outputs += self.get_variable("params", "bias").astype(self.dtype)

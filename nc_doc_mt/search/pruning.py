@@ -41,7 +41,7 @@ def pruned_scores(
     bounds = others + lm_weight * scores
     in_doubt = cut & (bounds >= _worst_kept(bounds[~cut], beam))
     scores[cut] = np.nan
-    if len(again := np.flatnonzero(in_doubt.any(axis=0))):
+    if again := np.flatnonzero(in_doubt.any(axis=0)).tolist():
         scores[1:, again] = lm.score(states[1:], [texts[index] for index in again])
     return scores
 
