@@ -1,6 +1,7 @@
 """The manual's commands, run in its order, with tiny models in place of the hub's."""
 
 import dataclasses
+import json
 import re
 import runpy
 import shlex
@@ -14,6 +15,7 @@ import nc_doc_mt
 from nc_doc_mt.checkpoints import huggingface
 from nc_doc_mt.cli.main import COMMANDS
 from nc_doc_mt.experiments import synthetic
+from nc_doc_mt.experiments.results import markdown_table
 from tests import tiny_models
 from tests.training.runs import TINY
 
@@ -69,6 +71,14 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_studys_tables_are_those_of_its_result_file():
+    stages = json.loads((ROOT / "docs/results.json").read_text())["stages"].values()
+    tables = [stage["figures"]["rows"] for stage in stages if "rows" in stage["figures"]]
+    assert len(tables) == 8
+    for rows in tables:
+        assert markdown_table(rows) in (ROOT / "docs/results.md").read_text()
 
 
 def test_the_reference_names_the_whole_public_interface():
