@@ -9,7 +9,7 @@ from typing import Any
 
 from nc_doc_mt import Document, Translator, formats
 
-BASE, SMALL = "google/flan-t5-base", "google/flan-t5-small"
+BASE = "google/flan-t5-base"
 _DOCUMENTS_AT_ONCE = 8  # Flan-T5 reads no context, so documents may share its batches
 
 
@@ -29,11 +29,6 @@ def wmt22(folder: Path, candidates: Sequence[Path] = ()) -> list[Document]:
     )
     documents = formats.read(folder / "generaltest2022.de-en.src.de", options).documents
     return [document for document in documents if len(document.sentences) > 5]
-
-
-def wmt19(folder: Path) -> list[Document]:
-    options = formats.ReadOptions(references=(folder / "newstest2019-deen-ref.en.sgm",))
-    return list(formats.read(folder / "newstest2019-deen-src.de.sgm", options).documents)
 
 
 def in_thirds(documents: Sequence[Document]) -> Iterator[Document]:

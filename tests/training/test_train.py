@@ -131,3 +131,10 @@ def test_a_users_seqio_mixture_trains_by_name(train, tmp_path):
     assert figures(tmp_path / "model")[-1] < figures(tmp_path / "model")[0]
     tokenizer = load_model(tmp_path / "model").output_tokenizer
     assert tokenizer.encode("one two") == feature.vocabulary.encode("one two")
+
+
+def test_a_muon_run_resumes_as_an_unbroken_one(cli, data, tmp_path):
+    muon = {"Optimizer.name": "muon", "Optimizer.decay": "constant"}
+    for folder, steps in ("whole", 8), ("resumed", 4), ("resumed", 8):
+        assert cli(*command(data, tmp_path / folder, changes=muon | {"TRAIN_STEPS": steps}))[0] == 0
+    assert figures(tmp_path / "resumed") == pytest.approx(figures(tmp_path / "whole"))
