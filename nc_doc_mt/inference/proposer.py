@@ -13,6 +13,7 @@ from nc_doc_mt.inference import encoding, token_search
 from nc_doc_mt.inference.buckets import bucket
 from nc_doc_mt.inference.placement import Placement
 from nc_doc_mt.inference.token_search import Rows, Rules, Sampling
+from nc_doc_mt.models.parameters import count_parameters
 from nc_doc_mt.models.tokens import Tokens
 from nc_doc_mt.protocols import Passage
 from nc_doc_mt.search.candidates import distinct
@@ -45,7 +46,7 @@ class BeamProposer:
         self._module = encoding.translation_module(model)
         self._placement = placement or Placement()
         self._params = self._placement.parameters(model)
-        self._is_light = sum(x.size for x in jax.tree.leaves(self._params)) < _LIGHT_MODEL
+        self._is_light = count_parameters(self._params) < _LIGHT_MODEL
         self._sampling = sampling
         self._seed = seed
         self._ratio = max_length_ratio

@@ -1,5 +1,6 @@
 """A model's parameters: new ones, or only their shapes."""
 
+import math
 from typing import Any
 
 import jax
@@ -20,3 +21,7 @@ def initial_parameters(module: EncoderDecoder | CausalLM | LSTMLM, key: jax.Arra
 def abstract_parameters(module: EncoderDecoder | CausalLM | LSTMLM) -> Any:
     """The shapes and logical axes of the parameters, with nothing allocated."""
     return jax.eval_shape(lambda: initial_parameters(module, jax.random.key(0)))
+
+
+def count_parameters(params: Any) -> int:
+    return sum(math.prod(array.shape) for array in jax.tree.leaves(params))

@@ -94,7 +94,3 @@ def count_operations(jaxpr: Jaxpr) -> int:
 
 def _shape(variable: Any) -> tuple[int, ...]:
     return variable.aval.shape
-
-
-def count_parameters(params: Any) -> int:
-    return sum(math.prod(array.shape) for array in jax.tree.leaves(params))

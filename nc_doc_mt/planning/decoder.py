@@ -14,10 +14,10 @@ from nc_doc_mt.inference.tree_scorer import BATCH_SIZES, usual_context
 from nc_doc_mt.models.attention import KeyValues
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
-from nc_doc_mt.models.parameters import abstract_parameters
+from nc_doc_mt.models.parameters import abstract_parameters, count_parameters
 from nc_doc_mt.models.partitioning import axis_rules, make_mesh, shardings
 from nc_doc_mt.models.tokens import Tokens
-from nc_doc_mt.planning.compiling import Program, count_parameters
+from nc_doc_mt.planning.compiling import Program
 from nc_doc_mt.settings import Settings
 
 SENTENCE_TOKENS = 128

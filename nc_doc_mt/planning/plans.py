@@ -9,7 +9,8 @@ from nc_doc_mt.checkpoints.folder import ARCHITECTURES
 from nc_doc_mt.checkpoints.load import load_model
 from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
-from nc_doc_mt.planning.compiling import Estimate, Program, count_parameters, estimate
+from nc_doc_mt.models.parameters import count_parameters
+from nc_doc_mt.planning.compiling import Estimate, Program, estimate
 from nc_doc_mt.planning.decoder import Decoder
 from nc_doc_mt.planning.topology import Slice
 from nc_doc_mt.settings import Settings

@@ -8,14 +8,13 @@ import numpy as np
 
 from nc_doc_mt.documents import Candidate, DocumentResult, Pool, SentenceResult
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.protocols import PrefixScorer, TokenScorer
+from nc_doc_mt.protocols import PrefixScorer
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.objective import Weights, own_scores, weigh
 from nc_doc_mt.search.pruning import pruned_scores
 
 MODES = ("doc", "sent", "proposal")
 PROPOSAL_ONLY = Weights(lm=0.0, proposal=1.0, channel=0.0, length=0.0)
-_FEWEST_TO_PRUNE = 8  # with fewer candidates, a further call costs more than it saves
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def search(
                     lm_scores = _two_stages(reader, states, texts, own, weights.lm, shortcut)
                 else:
                     others = totals[:, None] + own
-                    lm_scores = _exact(reader, states, texts, others, weights.lm, beam)
+                    lm_scores = pruned_scores(reader, states, texts, others, weights.lm, beam)
             except UserError as error:
                 raise UserError(f"{pool.locate(index)}: {error}") from error
         table = totals[:, None] + own + weights.lm * lm_scores
@@ -98,21 +97,6 @@ def search(
             states = reader.advance(states, [candidates[c].text for c in chosen])
         on_sentence()
     return DocumentResult(pool.id, float(totals[0]), _trace_back(pool, history), pool.extra)
-
-
-def _exact(
-    lm: PrefixScorer[Any],
-    states: Sequence[Any],
-    texts: Sequence[str],
-    others: np.ndarray,
-    lm_weight: float,
-    beam: int,
-) -> np.ndarray:
-    """Returns [prefixes, candidates] scores, NaN where an extension is sure to leave the beam."""
-    worth_it = len(states) > 1 and len(texts) >= _FEWEST_TO_PRUNE and lm_weight > 0
-    if worth_it and isinstance(lm, TokenScorer):
-        return pruned_scores(lm, states, texts, others, lm_weight, beam)
-    return np.asarray(lm.score(states, texts), dtype=float)
 
 
 def _two_stages(

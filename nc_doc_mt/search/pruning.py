@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.protocols import TokenScorer
+from nc_doc_mt.protocols import PrefixScorer, TokenScorer
 
+_FEWEST_TO_PRUNE = 8  # with fewer candidates, a further call costs more than it saves
 _MARGIN = 3.0  # nats by which another prefix may suit a beginning better, without a further call
 
 
 def pruned_scores(
-    lm: TokenScorer[Any],
+    lm: PrefixScorer[Any],
     states: Sequence[Any],
     texts: Sequence[str],
     others: np.ndarray,
@@ -24,9 +25,12 @@ def pruned_scores(
 ) -> np.ndarray:
     """Returns [prefixes, candidates] LM scores, NaN for some that are not among the `beam` best.
 
-    `others` has the rest of each extension's total, and `lm_weight` is positive. The scores after
-    the first prefix predict how far each candidate must be read after the other prefixes.
+    `others` has the rest of each extension's total. The scores after the first prefix predict how
+    far each candidate must be read after the other prefixes.
     """
+    worth_it = len(states) > 1 and len(texts) >= _FEWEST_TO_PRUNE and lm_weight > 0
+    if not (worth_it and isinstance(lm, TokenScorer)):
+        return np.asarray(lm.score(states, texts), dtype=float)
     running = [np.cumsum(tokens[0]) for tokens in lm.score_tokens(states[:1], texts)]
     scores = np.tile([sums[-1] for sums in running], (len(states), 1))
     expected = _worst_kept(others + lm_weight * scores, beam) - lm_weight * _MARGIN

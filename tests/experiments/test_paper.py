@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from nc_doc_mt.experiments import synthetic
+from tests.training.runs import TINY_TRANSFORMER
 
 TINY = """
 Preparation.workers = 1
@@ -22,16 +23,7 @@ mt/proposal/Run.steps = 2
 lm/Recipe.lengths = {'targets': 32}
 lm/TransformerConfig.window = 16
 """
-FOR_EVERY_MODEL = {
-    "Run.steps": 2,
-    "Recipe.batch_size": 2,
-    "TransformerConfig.emb_dim": 16,
-    "TransformerConfig.mlp_dim": 16,
-    "TransformerConfig.num_heads": 2,
-    "TransformerConfig.head_dim": 8,
-    "TransformerConfig.num_layers": 1,
-    "TransformerConfig.num_encoder_layers": 1,
-}
+FOR_EVERY_MODEL = {"Run.steps": 2, "Recipe.batch_size": 2, **TINY_TRANSFORMER}
 
 
 def sgml(kind, languages, documents, systems):

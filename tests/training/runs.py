@@ -4,6 +4,14 @@ import json
 
 from nc_doc_mt.checkpoints.load import load_model
 
+TINY_TRANSFORMER = {
+    "TransformerConfig.emb_dim": 16,
+    "TransformerConfig.mlp_dim": 16,
+    "TransformerConfig.num_heads": 2,
+    "TransformerConfig.head_dim": 8,
+    "TransformerConfig.num_layers": 1,
+    "TransformerConfig.num_encoder_layers": 1,
+}
 TINY = {
     "TRAIN_STEPS": 8,
     "BATCH_SIZE": 8,
@@ -16,12 +24,7 @@ TINY = {
     "Checkpoints.select": "last",
     "LSTMConfig.emb_dim": 8,
     "LSTMConfig.hidden_dim": 8,
-    "TransformerConfig.emb_dim": 16,
-    "TransformerConfig.mlp_dim": 16,
-    "TransformerConfig.num_heads": 2,
-    "TransformerConfig.head_dim": 8,
-    "TransformerConfig.num_layers": 1,
-    "TransformerConfig.num_encoder_layers": 1,
+    **TINY_TRANSFORMER,
 }
 
 
