@@ -15,8 +15,9 @@ from nc_doc_mt import formats
 from nc_doc_mt.allocator import keep_freed_memory
 from nc_doc_mt.documents import Pool
 from nc_doc_mt.protocols import Passage
-from nc_doc_mt.search.beam import Shortcut, search
+from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.search.shortcut import Shortcut
 
 K, BEAM = 50, 5
 MT, LM = "google/flan-t5-base", "openai-community/gpt2"

@@ -5,9 +5,9 @@ from nc_doc_mt import Translator
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import score_cells
 from nc_doc_mt.metrics import Metric, compare, references_of
-from nc_doc_mt.search.beam import Shortcut
 from nc_doc_mt.search.cache import CachedScorer
 from nc_doc_mt.search.decoder import Decoder, translations_of
+from nc_doc_mt.search.shortcut import Shortcut
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -62,4 +62,13 @@ class TokenScorer(PrefixScorer[State], Protocol):
 
         With `counts`, it may stop after so many tokens of each.
         """
+        ...
+
+
+@runtime_checkable
+class Estimator(Protocol):
+    """A language model that can guess scores for less than it costs to compute them."""
+
+    def estimate(self, state: Any, candidates: Sequence[str]) -> np.ndarray:
+        """Returns about log p(candidate | prefix). The likeliest candidates should come first."""
         ...

@@ -13,8 +13,9 @@ import gin
 from nc_doc_mt import config
 from nc_doc_mt.errors import UserError, first_line
 from nc_doc_mt.files import PathLike, as_path
-from nc_doc_mt.search.beam import MODES, Shortcut
+from nc_doc_mt.search.beam import MODES
 from nc_doc_mt.search.objective import WEIGHTS_VERSION, Weights
+from nc_doc_mt.search.shortcut import Shortcut
 from nc_doc_mt.text.languages import language
 
 SEARCHES = ("exact", "fast")

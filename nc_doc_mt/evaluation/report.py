@@ -12,9 +12,9 @@ from nc_doc_mt.documents import DocumentResult
 from nc_doc_mt.evaluation.explanation import Decision, explain, weights_in_use
 from nc_doc_mt.files import PathLike, atomic_write
 from nc_doc_mt.protocols import PrefixScorer
-from nc_doc_mt.search.beam import Shortcut
 from nc_doc_mt.search.decoder import Decoder
 from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.search.shortcut import Shortcut
 from nc_doc_mt.text.words import split_words
 
 _PUNCTUATION = '.,;:!?"“”„«»()…，。！？；：、'

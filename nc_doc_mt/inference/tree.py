@@ -9,8 +9,8 @@ from jaxtyping import Array, Bool, Int
 
 from nc_doc_mt.inference.buckets import bucket
 
-NODE_COUNTS = (32, 64, 96, 128, 192, 256)
-_CALL_COST = 8  # what one more call costs, in nodes
+NODE_COUNTS = (32, 48, 64, 80, 96, 128, 160, 192, 256)
+_CALL_COST = 40  # what one more call costs, in nodes after one prefix
 
 Ids = tuple[int, ...]
 
@@ -39,14 +39,14 @@ class Subtree:
     paths: Sequence[list[int]]
 
 
-def subtrees(candidates: Sequence[Ids]) -> list[Subtree]:
+def subtrees(candidates: Sequence[Ids], prefixes: int = 1) -> list[Subtree]:
     """Cuts the distinct candidates, in sorted order, into trees that waste few nodes."""
     ordered = sorted(set(candidates))
     neighbours = zip([(), *ordered], ordered, strict=False)
     added = [max(1, len(b) - _shared(a[:-1], b[:-1]) - 1) for a, b in neighbours]
     trees, start = [], 0
     while start < len(ordered):
-        size, end = _next_cut(ordered, added, start)
+        size, end = _next_cut(ordered, added, start, _CALL_COST // prefixes)
         trees.append(_build(ordered[start:end], size))
         start = end
     return trees
@@ -57,7 +57,9 @@ def _shared(first: Ids, second: Ids) -> int:
     return next((i for i, (a, b) in enumerate(pairs) if a != b), min(len(first), len(second)))
 
 
-def _next_cut(ordered: Sequence[Ids], added: Sequence[int], start: int) -> tuple[int, int]:
+def _next_cut(
+    ordered: Sequence[Ids], added: Sequence[int], start: int, call: int
+) -> tuple[int, int]:
     """The size of the tree that begins with candidate `start`, and where its candidates end."""
 
     def nodes(first: int) -> np.ndarray:
@@ -72,7 +74,7 @@ def _next_cut(ordered: Sequence[Ids], added: Sequence[int], start: int) -> tuple
             left = nodes(end)[-1] if end < len(ordered) else 0
             if left > largest and size < largest:
                 continue
-            rest = left and _CALL_COST + (bucket(left, NODE_COUNTS) if left <= largest else left)
+            rest = left and call + (bucket(left, NODE_COUNTS) if left <= largest else left)
             options.append((size + rest, -size, end))
     _, size, end = min(options)
     return -size, end

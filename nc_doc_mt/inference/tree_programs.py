@@ -41,13 +41,21 @@ class Prefixes:
 @functools.partial(jax.jit, static_argnums=0)
 def score_tree(
     module: CausalLM, params: Any, prefixes: Prefixes, roots: Int[Array, "batch"], tree: Tree
-) -> Float[Array, "batch edges"]:
-    """The log-probability of every edge of the tree, after every prefix and its root token."""
+) -> tuple[Float[Array, "batch edges"], KeyValues]:
+    """After every prefix and its root token: each edge's log-probability, and each node's cache."""
     model = module.bind({"params": params})
     ids = jnp.where(jnp.arange(len(tree.ids)) == 0, roots[:, None], tree.ids)
     layout = prefixes.layout(jnp.asarray(tree.depths), jnp.asarray(tree.sees))
-    hidden, _ = model.read(ids, layout, prefixes.cache)
-    return model.log_probs(hidden, jnp.asarray(tree.edge_nodes), jnp.asarray(tree.edge_ids)[None])
+    hidden, own = model.read(ids, layout, prefixes.cache)
+    edges = jnp.asarray(tree.edge_nodes), jnp.asarray(tree.edge_ids)[None]
+    return model.log_probs(hidden, *edges), own
+
+
+@jax.jit
+def take_path(own: KeyValues, row: Int[Array, ""], nodes: Int[Array, "length"]) -> KeyValues:
+    """From the cache of a tree's nodes, one row with the given ones."""
+    one_row = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, row, 1, axis=1), own)
+    return jax.tree.map(lambda x: jnp.take(x, nodes, axis=3, mode="clip"), one_row)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -62,6 +70,12 @@ def read_on(
     length = ids.shape[1]
     layout = prefixes.layout(jnp.arange(length), jnp.tri(length, dtype=bool))
     _, own = module.bind({"params": params}).read(ids, layout, prefixes.cache)
+    return append(prefixes, own, counts)
+
+
+@jax.jit
+def append(prefixes: Prefixes, own: KeyValues, counts: Int[Array, "batch"]) -> Prefixes:
+    """Appends the first `counts` of each row's keys and values to its prefix."""
     longer = Prefixes(prefixes.cache, prefixes.lengths + counts)
     source = longer.slot_positions() - prefixes.lengths[:, None]
     cache = jax.tree.map(

@@ -1,5 +1,6 @@
 """The prefix scorer of the Transformer language models."""
 
+import collections
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.inference import tree_programs
+from nc_doc_mt.inference import estimates, tree_programs
 from nc_doc_mt.inference.buckets import bucket
 from nc_doc_mt.inference.encoding import too_long
 from nc_doc_mt.inference.placement import Placement
@@ -20,8 +21,10 @@ from nc_doc_mt.models.causal_lm import CausalLM
 BATCH_SIZES = (1, 2, 3, 4, 5, 6, 8)
 _CACHE_SLOTS = (32, 128, 256, 512, 768, 1024)
 _READ_LENGTHS = (16, 32, 48, 64, 128)
+_PATH_LENGTHS = (64,)
 _USUAL_CONTEXT = 768
 _LONGEST_WINDOWED_SENTENCE = 4096
+_CALLS_A_SENTENCE = 3  # the most that a search makes
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,18 @@ class Prefix:
     sentences: tuple[Ids, ...]
 
 
+@dataclass(frozen=True)
+class _Trail:
+    """Where scoring left a candidate's keys and values: at `nodes`, in a row of a tree's."""
+
+    own: KeyValues
+    row: int
+    nodes: np.ndarray
+
+
+_Trails = dict[tuple[Prefix, Ids], _Trail]
+
+
 def usual_context(positions: int) -> int:
     """The context kept by a model of so many positions, unless another is asked for."""
     return min(_USUAL_CONTEXT, positions * 3 // 4)
@@ -47,7 +62,8 @@ class TreeScorer:
     """A `TokenScorer` that caches each prefix, and runs the candidates' prefix tree after it.
 
     A model without a window keeps at most `max_context` tokens of a document. When a prefix
-    outgrows that, the newest whole sentences that fit in half of it are read afresh.
+    outgrows that, the newest whole sentences that fit in half of it are read afresh. A
+    sentence that has just been scored is not run again to advance over it.
     """
 
     def __init__(
@@ -67,6 +83,7 @@ class TreeScorer:
         cache = self._placement.split(KeyValues(nothing, nothing), axis=None)
         self._empty = Prefix(cache, 0, 0, model.input_tokenizer.start_id, ())
         self._last_start: tuple[tuple[str, ...], Prefix] = ((), self._empty)
+        self._trails: collections.deque[_Trails] = collections.deque(maxlen=_CALLS_A_SENTENCE)
 
     def start(self, context: Sequence[str] = ()) -> Prefix:
         if self._last_start[0] != tuple(context):
@@ -90,12 +107,20 @@ class TreeScorer:
         room = limit - (0 if self._config.window else max(state.length for state in states))
         if counts:  # one that changes the context is read whole, or its beginning would be no bound
             ids = [c[:n] if len(c) <= room else c for c, n in zip(ids, counts, strict=True)]
-        scores = self._score(states, [candidate for candidate in ids if len(candidate) <= room])
+        trails: _Trails = {}
+        scores = self._score(states, [c for c in ids if len(c) <= room], trails)
+        self._trails.appendleft(trails)
         for candidate in {candidate for candidate in ids if len(candidate) > room}:
             # The candidate stays whole, and pushes the oldest sentences out.
             kept = [_newest(state.sentences, limit - len(candidate)) for state in states]
-            scores |= self._score(self._read([self._empty] * len(kept), kept), [candidate])
+            scores |= self._score(self._read([self._empty] * len(kept), kept), [candidate], {})
         return [scores[candidate] for candidate in ids]
+
+    def estimate(self, state: Prefix, candidates: Sequence[str]) -> np.ndarray:
+        ids = [self._ids(text) for text in candidates]
+        counts = estimates.cover(ids)
+        read = self.score_tokens([state], [candidates[i] for i in counts], list(counts.values()))
+        return estimates.completed(ids, {i: rows[0] for i, rows in zip(counts, read, strict=True)})
 
     def advance(self, states: Sequence[Prefix], sentences: Sequence[str]) -> list[Prefix]:
         parents, unread = [], []
@@ -108,6 +133,11 @@ class TreeScorer:
             else:
                 parents.append(Prefix(state.cache, state.row, 0, self._empty.root, ()))
                 unread.append(kept)
+        known = collections.ChainMap(*self._trails)
+        self._trails.clear()
+        keys = [(parent, sum(ids, ())) for parent, ids in zip(parents, unread, strict=True)]
+        if all(key in known for key in keys):
+            return self._follow(parents, unread, [known[key] for key in keys])
         return self._read(parents, unread)
 
     def _ids(self, text: str) -> Ids:
@@ -136,16 +166,20 @@ class TreeScorer:
         lengths: Any = np.array([state.length for state in padded], np.int32)
         return padded, Prefixes(cache, lengths)
 
-    def _score(self, states: Sequence[Prefix], candidates: Sequence[Ids]) -> dict[Ids, np.ndarray]:
+    def _score(
+        self, states: Sequence[Prefix], candidates: Sequence[Ids], trails: _Trails
+    ) -> dict[Ids, np.ndarray]:
+        """Each candidate's [states, tokens] scores. Notes in `trails` where its cache lies."""
         most = BATCH_SIZES[-1]
         if len(states) > most:
             parts = [
-                self._score(states[i : i + most], candidates) for i in range(0, len(states), most)
+                self._score(states[i : i + most], candidates, trails)
+                for i in range(0, len(states), most)
             ]
             return {ids: np.concatenate([part[ids] for part in parts]) for ids in candidates}
         padded, prefixes = self._batch(states, max(state.length for state in states))
         roots = np.array([state.root for state in padded], np.int32)
-        pieces = subtrees(candidates)
+        pieces = subtrees(candidates, len(padded))
         running = [
             tree_programs.score_tree(
                 self._module, self._params, prefixes, roots, self._placement.split(piece.tree)
@@ -153,11 +187,26 @@ class TreeScorer:
             for piece in pieces
         ]
         scores = {}
-        for piece, result in zip(pieces, running, strict=True):
+        for piece, (result, own) in zip(pieces, running, strict=True):
             edges = np.asarray(result, float)[: len(states)]
             for candidate, path in zip(piece.candidates, piece.paths, strict=True):
                 scores[candidate] = edges[:, path]
+                nodes = np.asarray(piece.tree.edge_nodes)[path]
+                trails |= {(s, candidate): _Trail(own, row, nodes) for row, s in enumerate(states)}
         return scores
+
+    def _follow(
+        self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]], trails: list[_Trail]
+    ) -> list[Prefix]:
+        """Like `_read`, with the keys and values that scoring left."""
+        lengths = [s.length + len(trail.nodes) for s, trail in zip(states, trails, strict=True)]
+        padded, prefixes = self._batch(states, max(lengths))
+        trails = trails + trails[:1] * (len(padded) - len(states))
+        counts = np.array([len(trail.nodes) for trail in trails], np.int32)
+        size = bucket(counts.max(), _PATH_LENGTHS)
+        paths = [tree_programs.take_path(t.own, t.row, np.resize(t.nodes, size)) for t in trails]
+        prefixes = tree_programs.append(prefixes, tree_programs.join_rows(paths), counts)
+        return self._longer(states, unread, prefixes.cache)
 
     def _read(self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]]) -> list[Prefix]:
         """The states after each has read its further sentences."""
@@ -176,10 +225,20 @@ class TreeScorer:
             prefixes = tree_programs.read_on(
                 self._module, self._params, prefixes, self._placement.split(ids, axis=1), counts
             )
-        windowed = self._config.window
+        return self._longer(states, unread, prefixes.cache)
+
+    def _longer(
+        self, states: Sequence[Prefix], read: Sequence[tuple[Ids, ...]], cache: KeyValues
+    ) -> list[Prefix]:
         return [
-            Prefix(prefixes.cache, row, lengths[row], tokens[row][-1], () if windowed else kept)
-            for row, kept in enumerate(s.sentences + u for s, u in zip(states, unread, strict=True))
+            Prefix(
+                cache,
+                row,
+                state.length + sum(map(len, sentences)),
+                sentences[-1][-1] if sentences else state.root,
+                () if self._config.window else state.sentences + sentences,
+            )
+            for row, (state, sentences) in enumerate(zip(states, read, strict=True))
         ]
 
 

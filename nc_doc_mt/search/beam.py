@@ -12,21 +12,10 @@ from nc_doc_mt.protocols import PrefixScorer
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.objective import Weights, own_scores, weigh
 from nc_doc_mt.search.pruning import pruned_scores
+from nc_doc_mt.search.shortcut import Shortcut
 
 MODES = ("doc", "sent", "proposal")
 PROPOSAL_ONLY = Weights(lm=0.0, proposal=1.0, channel=0.0, length=0.0)
-
-
-@dataclass(frozen=True)
-class Shortcut:
-    """The fast search, which is not exact.
-
-    The LM scores the `first` best candidates by their other scores after the best prefix, and
-    only the `rest` best of those after the other prefixes.
-    """
-
-    first: int = 20
-    rest: int = 5
 
 
 @dataclass(frozen=True)
@@ -72,8 +61,8 @@ def search(
         if reader:
             texts = [candidate.text for candidate in candidates]
             try:
-                if shortcut and len(texts) > shortcut.rest:
-                    lm_scores = _two_stages(reader, states, texts, own, weights.lm, shortcut)
+                if shortcut:
+                    lm_scores = shortcut.scores(reader, states, texts, own, weights.lm)
                 else:
                     others = totals[:, None] + own
                     lm_scores = pruned_scores(reader, states, texts, others, weights.lm, beam)
@@ -97,24 +86,6 @@ def search(
             states = reader.advance(states, [candidates[c].text for c in chosen])
         on_sentence()
     return DocumentResult(pool.id, float(totals[0]), _trace_back(pool, history), pool.extra)
-
-
-def _two_stages(
-    lm: PrefixScorer[Any],
-    states: Sequence[Any],
-    texts: Sequence[str],
-    own: np.ndarray,
-    lm_weight: float,
-    shortcut: Shortcut,
-) -> np.ndarray:
-    """Returns [prefixes, candidates] scores, NaN where the shortcut skips an extension."""
-    scores = np.full((len(states), len(texts)), np.nan)
-    first = np.argsort(-own, kind="stable")[: shortcut.first]
-    scores[:1, first] = lm.score(states[:1], [texts[i] for i in first])
-    if len(states) > 1:
-        rest = np.argsort(-(own + lm_weight * scores[0]), kind="stable")[: shortcut.rest]
-        scores[1:, rest] = lm.score(states[1:], [texts[i] for i in rest])
-    return scores
 
 
 def _trace_back(pool: Pool, history: list[list[_Extension]]) -> tuple[SentenceResult, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.protocols import PrefixScorer
+from nc_doc_mt.protocols import Estimator, PrefixScorer
 
 
 @dataclass(eq=False)
@@ -31,6 +31,7 @@ class CachedScorer:
         self._lm = lm
         self._keys: dict[tuple[int | None, tuple[str, ...]], int] = {}
         self._scores: dict[int, dict[str, float]] = {}
+        self._estimates: dict[tuple[int, tuple[str, ...]], np.ndarray] = {}
 
     def start(self, context: Sequence[str] = ()) -> _Prefix:
         return self._prefix(None, tuple(context))
@@ -52,6 +53,15 @@ class CachedScorer:
                 self._scores[key].update(zip(missing, row, strict=True))
         table = [[self._scores[state.key][text] for text in candidates] for state in states]
         return np.array(table, dtype=float).reshape(len(states), len(candidates))
+
+    def estimate(self, state: _Prefix, candidates: Sequence[str]) -> np.ndarray:
+        if not isinstance(self._lm, Estimator):
+            return self.score([state], candidates)[0]
+        key = state.key, tuple(candidates)  # an estimate depends on the other candidates
+        if key not in self._estimates:
+            self._read([state])
+            self._estimates[key] = self._lm.estimate(state.state, candidates)
+        return self._estimates[key]
 
     def _prefix(self, parent: _Prefix | None, unread: tuple[str, ...]) -> _Prefix:
         name = (parent.key if parent else None, unread)

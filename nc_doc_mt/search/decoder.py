@@ -9,10 +9,11 @@ import numpy as np
 from nc_doc_mt.documents import DocumentResult, Pool
 from nc_doc_mt.progress import progress_bar
 from nc_doc_mt.protocols import PrefixScorer
-from nc_doc_mt.search.beam import Shortcut, search
+from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.cache import CachedScorer
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.search.shortcut import Shortcut
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.inference import tree_programs
+from nc_doc_mt.inference import estimates, tree_programs
 from nc_doc_mt.inference.prefix_scorer import prefix_scorer
 from nc_doc_mt.inference.tree import NODE_COUNTS, subtrees
 from tests.tiny_models import ids_of, language_model, lm_score, sentence, translation_model
@@ -28,6 +28,43 @@ def test_cached_scores_equal_scoring_each_whole_prefix_from_scratch(kind):
         parents, texts = rng.integers(3, size=3), rng.choice(candidates, 3).tolist()
         states = scorer.advance([states[p] for p in parents], texts)
         prefixes = [(*prefixes[p], text) for p, text in zip(parents, texts, strict=True)]
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "xl"])
+def test_survivors_of_several_calls_advance_without_being_run_again(kind, monkeypatch):
+    model, texts = language_model(kind), ["it was old", "it hung on a wall", "he"]
+    scorer = prefix_scorer(model)
+    states = scorer.advance([scorer.start()] * 2, ["the clock", "he was"])
+    scorer.score(states[:1], texts)
+    scorer.score(states[1:], texts[1:])
+    monkeypatch.delattr(tree_programs, "read_on")
+    states = scorer.advance([states[1], states[0], states[1]], texts[::-1][:2] + texts[1:2])
+    prefixes = [("he was", "he"), ("the clock", texts[1]), ("he was", texts[1])]
+    expected = from_scratch(model, prefixes, texts)
+    np.testing.assert_allclose(scorer.score(states, texts), expected, atol=1e-3)
+
+
+@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=12), min_size=1, max_size=20))
+def test_estimates_are_exact_for_a_model_that_looks_no_further_back(rows):
+    def tokens(ids):
+        grams = [ids[max(0, i - estimates.CONTEXT) : i + 1] for i in range(len(ids))]
+        return np.array([-(hash(gram) % 97) / 8 for gram in grams])
+
+    candidates = list(map(tuple, rows))
+    read = {i: tokens(candidates[i][:n]) for i, n in estimates.cover(candidates).items()}
+    assert estimates.completed(candidates, read).tolist() == [tokens(c).sum() for c in candidates]
+
+
+def test_a_candidate_made_of_known_phrases_is_estimated_without_being_read():
+    middle = "was old it hung on"
+    texts = [f"he {middle} a wall", f"it {middle} a wall", f"he {middle} the", f"it {middle} the"]
+    assert estimates.cover([tuple(ids_of(text)) for text in texts]) == {0: 9, 1: 4, 2: 8}
+    model = language_model("gpt2")
+    scorer = prefix_scorer(model)
+    guesses = scorer.estimate(scorer.start(), texts)
+    he, it, short = (t[0] for t in scorer.score_tokens([scorer.start()], texts[:3]))
+    expected = [he.sum(), it[:4].sum() + he[4:].sum(), short.sum(), it[:4].sum() + short[4:].sum()]
+    np.testing.assert_allclose(guesses, expected, atol=1e-3)
 
 
 def test_a_score_does_not_depend_on_the_other_candidates():

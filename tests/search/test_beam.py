@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from nc_doc_mt.documents import Candidate, Document, Sentence
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.search.beam import Shortcut, search
+from nc_doc_mt.search.beam import search
+from nc_doc_mt.search.cache import CachedScorer
 from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.search.shortcut import Shortcut
 
 LM_ONLY = Weights(1, 0, 0, 0)
 
@@ -178,5 +180,13 @@ def test_the_fast_search_scores_less_and_is_exact_when_nothing_is_cut():
     exact, fast = TableLM(random_table), TableLM(random_table)
     best = search(document, exact, LM_ONLY, beam=3)
     search(document, fast, LM_ONLY, beam=3, shortcut=Shortcut(6, 2))
-    assert (exact.scored, fast.scored) == (10 + 2 * 30, 6 + 2 * (6 + 2 * 2))
+    assert (exact.scored, fast.scored) == (10 + 2 * 30, 6 + 2 + (6 + 2 * 2) + (6 + 3 * 2))
     assert search(document, exact, LM_ONLY, beam=3, shortcut=Shortcut(10, 10)) == best
+
+
+def test_estimates_choose_what_the_fast_search_scores_and_never_enter_a_result():
+    lm = TableLM(lambda _, text: {"A": -1, "B": -2, "C": -3, "D": -4}[text])
+    lm.estimate = lambda _, texts: np.array([-9.0 if text == "A" else -0.5 for text in texts])
+    for scorer in lm, CachedScorer(lm):
+        result = search(pool("ABCD"), scorer, LM_ONLY, shortcut=Shortcut(rest=2))
+        assert (result.translations, result.score) == (["B"], -2)

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nc_doc_mt.search.beam import Shortcut, search
+from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.cache import CachedScorer
 from nc_doc_mt.search.decoder import Decoder
 from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.search.shortcut import Shortcut
 from tests.evaluation.toys import ToyLM, echo, noisy, noisy_pools
 
 WEIGHTS = st.builds(Weights, *[st.sampled_from([0.5, 1.0, 3.0])] * 4)

@@ -7,9 +7,10 @@ import sacrebleu
 from nc_doc_mt.documents import Document, Sentence
 from nc_doc_mt.errors import UserError
 from nc_doc_mt.metrics import Metric
-from nc_doc_mt.search.beam import Shortcut, search
+from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.decoder import Decoder
 from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.search.shortcut import Shortcut
 from nc_doc_mt.search.tuning import tune, tune_baseline
 from tests.evaluation.toys import ToyLM, noisy, noisy_pools, pool
 
