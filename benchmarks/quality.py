@@ -1,40 +1,36 @@
-"""BLEU of the de-en preset, with its own weights, on every third document of WMT22."""
+"""BLEU of the de-en preset on whole documents of WMT22."""
+
+from pathlib import Path
 
 from benchmarks import wmt
 from nc_doc_mt import Translator
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import score_cells
 from nc_doc_mt.metrics import Metric, compare, references_of
-from nc_doc_mt.search.cache import CachedScorer
 from nc_doc_mt.search.decoder import Decoder, translations_of
-from nc_doc_mt.search.shortcut import Shortcut
+from nc_doc_mt.search.tuning import tune_baseline
+
+SENTENCES = 600
 
 
 def main() -> None:
-    args = wmt.arguments(__doc__).parse_args()
-    translator = Translator.from_preset("de-en")
-    documents = [wmt.beginning(document, 10) for document in wmt.wmt22(args.data)[::3]]
-    pools = wmt.pools(documents, wmt.translator(wmt.BASE, k=translator.settings.k), args.work)
-    lm, weights = CachedScorer(translator.language_model), translator.settings.weights
-    decoders = {
-        "proposal": Decoder(mode="proposal"),
-        "sent-reranker": Decoder(lm, "sent"),
-        "doc-reranker": Decoder(lm),
-        "doc-reranker, fast": Decoder(lm, shortcut=Shortcut()),
+    parser = wmt.arguments(__doc__)
+    parser.add_argument("--dev", type=Path, required=True, help="the folder of WMT19's files")
+    args = parser.parse_args()
+    rerankers = {mode: Translator.from_preset("de-en", mode=mode) for mode in ("sent", "doc")}
+    proposer = wmt.translator(wmt.BASE, k=rerankers["doc"].settings.k)
+    baseline = tune_baseline(wmt.pools(wmt.development(args.dev), proposer, args.work)).weights
+    pools = wmt.pools(wmt.take(wmt.in_thirds(wmt.wmt22(args.data)), SENTENCES), proposer, args.work)
+    results = {
+        f"proposal, length reward {baseline.length}": Decoder().decode(pools, baseline),
+        "proposal, no length reward": Decoder(mode="proposal").decode(pools, baseline),
+        **{f"{mode}-reranker": reranker.rerank_all(pools) for mode, reranker in rerankers.items()},
     }
-    outputs = {name: translations_of(d.decode(pools, weights)) for name, d in decoders.items()}
     references, metric = references_of(pools), Metric()
-    estimates = compare(list(outputs.values()), references, metric)
-    rows = [
-        {
-            "system": name,
-            **score_cells(metric, estimate),
-            "choices as doc-reranker": sum(map(str.__eq__, texts, outputs["doc-reranker"])),
-        }
-        for (name, texts), estimate in zip(outputs.items(), estimates, strict=True)
-    ]
+    estimates = compare(list(map(translations_of, results.values())), references, metric)
+    rows = zip(results, estimates, strict=True)
     print(f"{len(pools)} documents, {len(references)} sentences; {estimates[0].signature}\n")
-    print(markdown_table(rows))
+    print(markdown_table([{"system": name, **score_cells(metric, found)} for name, found in rows]))
 
 
 if __name__ == "__main__":

@@ -58,13 +58,12 @@ def main() -> None:
     references, singles = references_of(test), outputs(test, names)
     bleu = {name: metric.corpus_score(texts, references) for name, texts in singles.items()}
     best = max(bleu, key=bleu.__getitem__)
-    systems = {f"the best system, {best}": singles[best]}
+    chosen = max(standing, key=standing.__getitem__)
+    systems = {f"the best system, {best}": singles[best], f"best on dev, {chosen}": singles[chosen]}
     decoder = Decoder(Translator.from_preset("de-en").language_model)
-    for label, fixed in ("reranked", ["standing"]), ("reranked, with each system's standing", []):
-        start, cheaply = Weights(proposal=0), replace(decoder, beam=1)
-        weights = tune(dev, cheaply, start, fixed=["lm", *fixed]).weights
-        print(f"{label}: {weights.as_dict()}", flush=True)
-        systems[label] = translations_of(decoder.decode(test, weights))
+    tuned = tune(dev, replace(decoder, beam=1), Weights(proposal=0), fixed=["lm"])
+    print(f"On {len(references_of(dev))} development sentences: {tuned.as_json()}", flush=True)
+    systems["reranked"] = translations_of(decoder.decode(test, tuned.weights))
     estimates = compare(list(systems.values()), references, metric)
     rows = zip(systems, estimates, strict=True)
     print(f"{len(test)} documents, {len(references)} sentences; {estimates[0].signature}\n")

@@ -9,15 +9,22 @@ from typing import Any
 
 from nc_doc_mt import Document, Translator, formats
 
-BASE = "google/flan-t5-base"
+BASE, SMALL = "google/flan-t5-base", "google/flan-t5-small"
 _DOCUMENTS_AT_ONCE = 8  # Flan-T5 reads no context, so documents may share its batches
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder of generaltest2022.de-en.src.de")
+    parser.add_argument("data", type=Path, help="the folder of WMT's files")
     parser.add_argument("work", type=Path, help="where pools are kept, so that a run resumes")
     return parser
+
+
+def development(folder: Path) -> list[Document]:
+    """The first eight sentences of every seventh document of WMT19."""
+    options = formats.ReadOptions(references=(folder / "newstest2019-deen-ref.en.sgm",))
+    documents = formats.read(folder / "newstest2019-deen-src.de.sgm", options).documents
+    return [beginning(document, 8) for document in documents[::7]]
 
 
 def wmt22(folder: Path, candidates: Sequence[Path] = ()) -> list[Document]:

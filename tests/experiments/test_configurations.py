@@ -14,7 +14,7 @@ def steps(name, folder):
     return Experiment().steps()
 
 
-@pytest.mark.parametrize("name", ["zh_en_small", "zh_en_study", "nist", "wmt19"])
+@pytest.mark.parametrize("name", ["zh_en_small", "zh_en_study", "zh_en_bible", "nist", "wmt19"])
 def test_each_stage_does_its_own_work_from_the_data_and_the_stages_before_it(name, tmp_path):
     seen = []
     for stage, study in steps(name, tmp_path):
@@ -24,7 +24,7 @@ def test_each_stage_does_its_own_work_from_the_data_and_the_stages_before_it(nam
         assert (type(stage), needs) not in seen, stage.label
         seen.append((type(stage), needs))
         for path in map(str, [*needs.files, *needs.models]):
-            given = "DATA_DIR" in path or "MONO" in path or path == "openai-community/gpt2"
+            given = "DATA_DIR" in path or "MONO" in path or path.endswith("gpt2")
             assert given or study.will_hold(path), f"{stage.label} needs {path}"
 
 
