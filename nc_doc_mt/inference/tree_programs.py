@@ -70,11 +70,23 @@ def read_on(
     length = ids.shape[1]
     layout = prefixes.layout(jnp.arange(length), jnp.tri(length, dtype=bool))
     _, own = module.bind({"params": params}).read(ids, layout, prefixes.cache)
-    return append(prefixes, own, counts)
+    return _append(prefixes, own, counts)
 
 
-@jax.jit
-def append(prefixes: Prefixes, own: KeyValues, counts: Int[Array, "batch"]) -> Prefixes:
+@functools.partial(jax.jit, static_argnums=2)
+def extend(
+    held: Prefixes,
+    rows: Int[Array, "batch"],
+    slots: int,
+    paths: Sequence[KeyValues],
+    counts: Int[Array, "batch"],
+) -> KeyValues:
+    """The given rows of a cache, each followed by a path. One program, so there is one copy."""
+    prefixes = Prefixes(take_rows(held.cache, rows, slots), held.lengths)
+    return _append(prefixes, join_rows(paths), counts).cache
+
+
+def _append(prefixes: Prefixes, own: KeyValues, counts: Int[Array, "batch"]) -> Prefixes:
     """Appends the first `counts` of each row's keys and values to its prefix."""
     longer = Prefixes(prefixes.cache, prefixes.lengths + counts)
     source = longer.slot_positions() - prefixes.lengths[:, None]

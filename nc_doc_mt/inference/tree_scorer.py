@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from nc_doc_mt.inference.encoding import too_long
 from nc_doc_mt.inference.placement import Placement
 from nc_doc_mt.inference.tree import Ids, subtrees
 from nc_doc_mt.inference.tree_programs import Prefixes
-from nc_doc_mt.models.attention import KeyValues
+from nc_doc_mt.models.attention import KeyValues, with_distance_tables
 from nc_doc_mt.models.causal_lm import CausalLM
 
 BATCH_SIZES = (1, 2, 3, 4, 5, 6, 8)
@@ -50,6 +50,7 @@ class _Trail:
     nodes: np.ndarray
 
 
+_Row = TypeVar("_Row")
 _Trails = dict[tuple[Prefix, Ids], _Trail]
 
 
@@ -72,7 +73,7 @@ class TreeScorer:
         assert isinstance(model.module, CausalLM)
         self._model, self._module, self._config = model, model.module, model.module.config
         self._placement = placement or Placement()
-        self._params = self._placement.parameters(model)
+        self._params = with_distance_tables(self._config, self._placement.parameters(model))
         positions = self._config.max_positions
         self._max_context = max_context or usual_context(positions)
         if self._max_context >= positions and not self._config.window:
@@ -152,19 +153,26 @@ class TreeScorer:
     def _slots(self, length: int) -> int:
         return min(bucket(length, _CACHE_SLOTS), self._most_slots)
 
-    def _batch(self, states: Sequence[Prefix], length: int) -> tuple[list[Prefix], Prefixes]:
-        """Pads the states to a batch size, and joins their caches, with room for `length`."""
-        padded = [*states, *[states[0]] * (bucket(len(states), BATCH_SIZES) - len(states))]
-        cache, slots = states[0].cache, self._slots(length)
-        rows = np.array([state.row for state in padded], np.int32)
+    def _rows(self, states: Sequence[Prefix], slots: int) -> tuple[Prefixes, np.ndarray]:
+        """One cache that holds all the states, and their rows in it, padded to a batch size."""
+        padded = _padded(states)
+        cache, rows = states[0].cache, np.array([state.row for state in padded], np.int32)
         if any(state.cache is not cache for state in states):
             cache = tree_programs.join_rows(
                 [tree_programs.take_rows(s.cache, np.array([s.row], "i4"), slots) for s in padded]
             )
-        elif cache.keys.shape[3] != slots or rows.tolist() != list(range(cache.keys.shape[1])):
-            cache = tree_programs.take_rows(cache, rows, slots)
+            rows = np.arange(len(padded), dtype=np.int32)
         lengths: Any = np.array([state.length for state in padded], np.int32)
-        return padded, Prefixes(cache, lengths)
+        return Prefixes(cache, lengths), rows
+
+    def _batch(self, states: Sequence[Prefix], length: int) -> Prefixes:
+        """The padded states in the rows of one cache, with room for `length`."""
+        slots = self._slots(length)
+        held, rows = self._rows(states, slots)
+        _, count, _, held_slots, _ = held.cache.keys.shape
+        if held_slots == slots and rows.tolist() == list(range(count)):
+            return held
+        return Prefixes(tree_programs.take_rows(held.cache, rows, slots), held.lengths)
 
     def _score(
         self, states: Sequence[Prefix], candidates: Sequence[Ids], trails: _Trails
@@ -177,7 +185,7 @@ class TreeScorer:
                 for i in range(0, len(states), most)
             ]
             return {ids: np.concatenate([part[ids] for part in parts]) for ids in candidates}
-        padded, prefixes = self._batch(states, max(state.length for state in states))
+        padded, prefixes = _padded(states), self._batch(states, max(s.length for s in states))
         roots = np.array([state.root for state in padded], np.int32)
         pieces = subtrees(candidates, len(padded))
         running = [
@@ -199,14 +207,13 @@ class TreeScorer:
         self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]], trails: list[_Trail]
     ) -> list[Prefix]:
         """Like `_read`, with the keys and values that scoring left."""
-        lengths = [s.length + len(trail.nodes) for s, trail in zip(states, trails, strict=True)]
-        padded, prefixes = self._batch(states, max(lengths))
-        trails = trails + trails[:1] * (len(padded) - len(states))
+        ends = [state.length + len(t.nodes) for state, t in zip(states, trails, strict=True)]
+        slots, trails = self._slots(max(ends)), _padded(trails)
         counts = np.array([len(trail.nodes) for trail in trails], np.int32)
         size = bucket(counts.max(), _PATH_LENGTHS)
         paths = [tree_programs.take_path(t.own, t.row, np.resize(t.nodes, size)) for t in trails]
-        prefixes = tree_programs.append(prefixes, tree_programs.join_rows(paths), counts)
-        return self._longer(states, unread, prefixes.cache)
+        cache = tree_programs.extend(*self._rows(states, slots), slots, paths, counts)
+        return self._longer(states, unread, cache)
 
     def _read(self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]]) -> list[Prefix]:
         """The states after each has read its further sentences."""
@@ -215,7 +222,7 @@ class TreeScorer:
             for state, sentences in zip(states, unread, strict=True)
         ]
         lengths = [state.length + len(row) - 1 for state, row in zip(states, tokens, strict=True)]
-        padded, prefixes = self._batch(states, max(lengths))
+        padded, prefixes = _padded(states), self._batch(states, max(lengths))
         for start in range(0, max(map(len, tokens)) - 1, _READ_LENGTHS[-1]):
             parts = [row[:-1][start : start + _READ_LENGTHS[-1]] for row in tokens]
             ids = np.zeros((len(padded), bucket(max(map(len, parts)), _READ_LENGTHS)), np.int32)
@@ -240,6 +247,10 @@ class TreeScorer:
             )
             for row, (state, sentences) in enumerate(zip(states, read, strict=True))
         ]
+
+
+def _padded(rows: Sequence[_Row]) -> list[_Row]:
+    return [*rows, *[rows[0]] * (bucket(len(rows), BATCH_SIZES) - len(rows))]
 
 
 def _newest(sentences: tuple[Ids, ...], room: int) -> tuple[Ids, ...]:

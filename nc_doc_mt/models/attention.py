@@ -1,12 +1,14 @@
 """Attention: one implementation for training, beam search and prefix trees."""
 
 import functools
+import operator
 from collections.abc import Sequence
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from flax import struct
+from flax import struct, traverse_util
 from jaxtyping import Array, Bool, Float, Int
 
 from nc_doc_mt.models.config import TransformerConfig
@@ -14,6 +16,7 @@ from nc_doc_mt.models.layers import Hidden, dense, precision
 from nc_doc_mt.models.positions import by_distance, by_shift, rotate, sinusoids
 
 _MASKED = -1e30  # finite, so that a row of padding gives numbers and not NaN
+_DISTANCE_TABLE = "distance_table"
 
 
 @struct.dataclass
@@ -105,6 +108,29 @@ def _scaled(config: TransformerConfig, query: Array) -> Array:
     return query * config.head_dim**-0.5 if config.scale_attention else query
 
 
+def _distance_table(config: TransformerConfig, reach: int) -> Float[Array, "heads reach dim"]:
+    encodings = sinusoids(jnp.arange(reach), config.emb_dim)
+    return _heads(config, encodings[None], config.num_heads, "distance")[0]
+
+
+class _DistanceTable(nn.Module):
+    config: TransformerConfig
+
+    @nn.compact
+    def __call__(self) -> Array:
+        assert self.config.window
+        return _distance_table(self.config, self.config.window)
+
+
+def with_distance_tables(config: TransformerConfig, params: Any) -> Any:
+    """A Transformer-XL's parameters, and its projected distances, so that no call repeats those."""
+    flat = traverse_util.flatten_dict(params)
+    for path in {path[:-2] for path in flat if path[-2:-1] == ("distance",)}:
+        layers = {"params": functools.reduce(operator.getitem, path, params)}
+        flat[(*path, _DISTANCE_TABLE)] = jax.jit(jax.vmap(_DistanceTable(config).apply))(layers)
+    return traverse_util.unflatten_dict(flat)
+
+
 class CrossAttention(nn.Module):
     """Attention to another sequence, whose keys and values are already projected."""
 
@@ -151,8 +177,11 @@ class SelfAttention(nn.Module):
         config = self.config
         assert config.window
         lengths = [block.keys.shape[-2] for block, _ in blocks]
-        encodings = sinusoids(jnp.arange(min(config.window, sum(lengths))), config.emb_dim)
-        table = _heads(config, encodings[None], config.num_heads, "distance")[0]
+        reach = min(config.window, sum(lengths))
+        if self.has_variable("params", _DISTANCE_TABLE):
+            table: Array = self.get_variable("params", _DISTANCE_TABLE)[:, :reach]
+        else:
+            table = _distance_table(config, reach)
         logits = jnp.einsum(
             "bhqd,hrd->bhqr", _scaled(config, query), table, precision=precision(config)
         )
