@@ -1,88 +1,125 @@
 """One stage by one contender, in a process of its own: STAGE CONTENDER POOL.jsonl.
 
-Prints the output, the seconds that the work took once the model was loaded, and the peak memory.
+Prints the output, the seconds that the work took once the models were loaded and, for our own
+stages, the operations that it needs.
 """
 
-import json
-import resource
 import sys
-import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nc_doc_mt import formats
+from benchmarks.measuring import print_report
+from nc_doc_mt import Candidate, formats
 from nc_doc_mt.allocator import keep_freed_memory
 from nc_doc_mt.documents import Pool
 from nc_doc_mt.protocols import Passage
 from nc_doc_mt.search.beam import search
-from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.search.shortcut import Shortcut
+from nc_doc_mt.settings import configured
 
 K, BEAM = 50, 5
-MT, LM = "google/flan-t5-base", "openai-community/gpt2"
+PRESET = configured("de-en")
+MT, LM = str(PRESET.channel), str(PRESET.lm)
 FORWARD, BACKWARD = "translate German to English: ", "translate English to German: "
 
-Work = Callable[[], list[Any]]
+Work = Callable[[], dict[str, Any]]
 
 
-def _search(contender: str, pools: Sequence[Pool]) -> Work:
-    lm: Any
-    if contender == "PyTorch":
-        from benchmarks.peers import TorchScorer
-
-        lm = TorchScorer(LM)
-    else:
-        from nc_doc_mt import Translator
-
-        lm = Translator(lm=LM).language_model
-    shortcut = Shortcut() if contender == "fast" else None
-    return lambda: [
-        text
-        for pool in pools
-        for text in search(pool, lm, Weights(), beam=BEAM, shortcut=shortcut).translations
-    ]
+def choices(pools: Sequence[Pool], lm: Any, fast: bool = False) -> list[str]:
+    shortcut = Shortcut() if fast else None
+    results = (search(pool, lm, PRESET.weights, beam=BEAM, shortcut=shortcut) for pool in pools)
+    return [text for result in results for text in result.translations]
 
 
-def _translation(stage: str, contender: str, pools: Sequence[Pool], folder: Path) -> Work:
-    sentences = [sentence for pool in pools for sentence in pool.sentences]
-    inputs = [candidate.text for sentence in sentences for candidate in sentence.candidates]
-    outputs = [sentence.source for sentence in sentences for _ in sentence.candidates]
-    if contender == "ours":
-        from nc_doc_mt.checkpoints.load import load_model
-        from nc_doc_mt.inference.pair_scorer import PackedPairScorer
-        from nc_doc_mt.inference.proposer import BeamProposer
+def _our_search(contender: str, pools: Sequence[Pool]) -> Work:
+    from benchmarks import operations
+    from nc_doc_mt import Translator
 
-        if stage == "channel":
-            scorer = PackedPairScorer(load_model(MT, "en", "de"))
-            return lambda: scorer.score(list(map(Passage, inputs)), outputs).tolist()
-        proposer = BeamProposer(load_model(MT, "de", "en"))
-        passages = [Passage(sentence.source) for sentence in sentences]
-        return lambda: [[c.text for c in pool] for pool in proposer.propose(passages, K)]
+    lm = Translator(lm=LM).language_model
 
-    from benchmarks.peers import CTranslate2, Transformers
+    def work() -> dict[str, Any]:
+        with operations.of_search() as count:
+            return {"output": choices(pools, lm, contender == "fast"), "operations": count.useful}
 
-    peer = Transformers(MT) if contender == "transformers" else CTranslate2(MT, folder / "int8")
+    return work
+
+
+def _our_translation(contender: str, pools: Sequence[Pool]) -> Work:
+    from nc_doc_mt import Translator
+
+    translator = Translator.from_preset("de-en", k=K, beam=BEAM, search=contender)
+    documents = [[sentence.source for sentence in pool.sentences] for pool in pools]
+    return lambda: {"output": [t for d in documents for t in translator.translate(d).translations]}
+
+
+def _our_pairs(stage: str, sources: Sequence[str], pairs: Sequence[tuple[str, str]]) -> Work:
+    from benchmarks.operations import of_translation
+    from nc_doc_mt.checkpoints.load import load_model
+    from nc_doc_mt.inference.encoding import input_ids
+    from nc_doc_mt.inference.pair_scorer import PackedPairScorer
+    from nc_doc_mt.inference.proposer import BeamProposer
+
+    model: Any = load_model(MT, *(("en", "de") if stage == "channel" else ("de", "en")))
+
+    def operations(inputs: Sequence[str], outputs: Sequence[str]) -> int:
+        read = sum(len(input_ids(model, Passage(text))) for text in inputs)
+        written = sum(len(model.output_tokenizer.encode(text)) + 1 for text in outputs)
+        return of_translation(model.module.config, read, written)
+
+    candidates, repeated = zip(*pairs, strict=True)
     if stage == "channel":
-        return lambda: peer.score([BACKWARD + text for text in inputs], outputs)
-    return lambda: peer.propose([FORWARD + sentence.source for sentence in sentences], K)
+        scorer, count = PackedPairScorer(model), operations(candidates, repeated)
+        passages = list(map(Passage, candidates))
+        return lambda: {"output": scorer.score(passages, repeated).tolist(), "operations": count}
+    proposer, count = BeamProposer(model), operations(sources, candidates)
+
+    def work() -> dict[str, Any]:
+        found = proposer.propose(list(map(Passage, sources)), K)
+        return {"output": [[c.text for c in pool] for pool in found], "operations": count}
+
+    return work
 
 
-def main() -> None:
-    stage, contender, path = sys.argv[1:]
-    keep_freed_memory()  # as the program does; the peers have it too
+def _pipeline(peer: Any, lm: Any, pool: Pool) -> list[str]:
+    sources = [sentence.source for sentence in pool.sentences]
+    found = peer.propose([FORWARD + source for source in sources], K)
+    pairs = [(BACKWARD + t, s) for s, texts in zip(sources, found, strict=True) for t in texts]
+    channel = iter(peer.score(*zip(*pairs, strict=True)))
+    sentences = [
+        replace(sentence, candidates=tuple(Candidate(t, p, next(channel)) for t, p in best.items()))
+        for sentence, best in zip(pool.sentences, found, strict=True)
+    ]
+    return choices([replace(pool, sentences=tuple(sentences))], lm)
+
+
+def _work(stage: str, contender: str, path: Path) -> Work:
     pools = formats.read(path).documents
+    sentences = [sentence for pool in pools for sentence in pool.sentences]
+    sources = [sentence.source for sentence in sentences]
+    pairs = [(candidate.text, s.source) for s in sentences for candidate in s.candidates]
+    if contender == "ours":
+        return _our_pairs(stage, sources, pairs)
+    if contender in ("exact", "fast"):
+        return (_our_search if stage == "search" else _our_translation)(contender, pools)
+
+    from benchmarks.peers import CTranslate2, TorchScorer, Transformers
+
     if stage == "search":
-        work = _search(contender, pools)
-    else:
-        work = _translation(stage, contender, pools, Path(path).parent)
-    started = time.perf_counter()
-    output = work()
-    seconds = time.perf_counter() - started
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    gib = peak / 2 ** (30 if sys.platform == "darwin" else 20)
-    print(json.dumps({"seconds": seconds, "gib": gib, "output": output}))
+        lm = TorchScorer(LM)
+        return lambda: {"output": choices(pools, lm)}
+    in_float32 = contender == "transformers"
+    peer = Transformers(MT) if in_float32 else CTranslate2(MT, path.parent / "int8")
+    if stage == "channel":
+        inputs, outputs = [BACKWARD + text for text, _ in pairs], [source for _, source in pairs]
+        return lambda: {"output": peer.score(inputs, outputs)}
+    if stage == "proposal":
+        return lambda: {"output": peer.propose([FORWARD + source for source in sources], K)}
+    lm = TorchScorer(LM)
+    return lambda: {"output": [text for pool in pools for text in _pipeline(peer, lm, pool)]}
 
 
 if __name__ == "__main__":
-    main()
+    keep_freed_memory()  # as the program does; the peers have it too
+    print_report(_work(sys.argv[1], sys.argv[2], Path(sys.argv[3])))

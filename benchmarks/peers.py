@@ -1,5 +1,6 @@
 """The three stages in PyTorch and CTranslate2. None of this imports JAX."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -113,7 +114,7 @@ class CTranslate2:
         self._model = ctranslate2.Translator(str(folder), intra_threads=threads)
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
 
-    def propose(self, sources: Sequence[str], k: int) -> list[list[str]]:
+    def propose(self, sources: Sequence[str], k: int) -> list[dict[str, float]]:
         results = self._model.translate_batch(
             [[*self._tokenizer.tokenize(text), "</s>"] for text in sources],
             beam_size=k,
@@ -121,7 +122,12 @@ class CTranslate2:
             max_batch_size=max(1, _BEAMS_A_BATCH // k),
             return_scores=True,
         )
-        return [list(map(self._tokenizer.convert_tokens_to_string, r.hypotheses)) for r in results]
+        text = self._tokenizer.convert_tokens_to_string
+        # Its scores are means, over a hypothesis and its end.
+        return [
+            {text(h): mean * (len(h) + 1) for h, mean in zip(r.hypotheses, r.scores, strict=True)}
+            for r in results
+        ]
 
     def score(self, inputs: Sequence[str], outputs: Sequence[str]) -> list[float]:
         results = self._model.score_batch(
@@ -131,3 +137,7 @@ class CTranslate2:
             batch_type="tokens",
         )
         return [sum(result.log_probs) for result in results]
+
+
+if __name__ == "__main__":  # NAME FOLDER: converts the model, so that no timed run does
+    CTranslate2(sys.argv[1], Path(sys.argv[2]))

@@ -1,0 +1,61 @@
+"""Counting the operations that our programs spend on weights. Attention is left out."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+from nc_doc_mt.inference import tree_programs
+from nc_doc_mt.models.config import TransformerConfig
+
+
+def of_stack(config: TransformerConfig, layers: int, projections: int = 4) -> int:
+    """For one token. Self-attention has four projections, and attention to a source two more."""
+    attention = projections * config.num_heads * config.head_dim
+    return 2 * layers * config.emb_dim * (attention + (2 + config.gated_mlp) * config.mlp_dim)
+
+
+def of_output(config: TransformerConfig) -> int:
+    return 2 * config.emb_dim * config.vocab_size
+
+
+def of_translation(config: TransformerConfig, read: int, written: int) -> int:
+    keys = 4 * config.num_layers * config.emb_dim * config.num_heads * config.head_dim
+    encoder = of_stack(config, config.num_encoder_layers) + keys
+    return read * encoder + written * (of_stack(config, config.num_layers, 6) + of_output(config))
+
+
+def of_flat_scoring(config: TransformerConfig, tokens: Sequence[int], beam: int) -> int:
+    """`tokens` are those of each sentence's candidates. The first sentence has one prefix."""
+    each = of_stack(config, config.num_layers) + of_output(config)
+    return each * (tokens[0] + beam * sum(tokens[1:]))
+
+
+@dataclass
+class Count:
+    done: int = 0
+    useful: int = 0  # without padding
+
+
+@contextlib.contextmanager
+def of_search() -> Iterator[Count]:
+    count, score_tree, read_on = Count(), tree_programs.score_tree, tree_programs.read_on
+
+    def scoring(module: Any, params: Any, prefixes: Any, roots: Any, tree: Any) -> Any:
+        config = module.config
+        each = len(roots) * (of_stack(config, config.num_layers) + of_output(config))
+        count.done += each * len(tree.ids)
+        count.useful += each * (1 + int(np.count_nonzero(np.asarray(tree.depths))))
+        return score_tree(module, params, prefixes, roots, tree)
+
+    def reading(module: Any, params: Any, prefixes: Any, ids: Any, counts: Any) -> Any:
+        each = of_stack(module.config, module.config.num_layers)
+        count.done += each * ids.size
+        count.useful += each * int(counts.sum())
+        return read_on(module, params, prefixes, ids, counts)
+
+    with mock.patch.multiple(tree_programs, score_tree=scoring, read_on=reading):
+        yield count
