@@ -17,7 +17,7 @@ _STARTS = 3
 
 
 def start_up() -> list[Row]:
-    """Translating one short sentence. The cold run fills a new compile cache for the warm ones."""
+    """Two words at K = 1, which is hardly any work. The cold run fills a new compile cache."""
     preset = configured("de-en-small")
     names = str(preset.channel), str(preset.lm)
     weights = [huggingface_hub.hf_hub_download(name, "model.safetensors") for name in names]
@@ -28,7 +28,7 @@ def start_up() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         source, cache = Path(folder, "source.de"), Path(folder, "programs")
         source.write_text("Guten Morgen.\n")
-        command = "nc_doc_mt", "translate", source, "--preset", "de-en-small"
+        command = "nc_doc_mt", "translate", source, "--preset", "de-en-small", "-k", 1
         environment = {"JAX_COMPILATION_CACHE_DIR": str(cache)}
         for label, count in ("cold", 1), ("warm", _STARTS):
             known = set(cache.glob("*"))

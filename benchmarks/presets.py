@@ -8,18 +8,20 @@ from nc_doc_mt.search.tuning import tune, tune_baseline
 
 K = 16
 SAMPLED = {"sample": True, "temperature": 0.7}
-SYSTEMS = [  # proposal and channel, how candidates are made, LM
-    (wmt.BASE, {}, "openai-community/gpt2"),
-    (wmt.BASE, {}, "HuggingFaceTB/SmolLM2-135M"),
-    (wmt.SMALL, {}, "distilbert/distilgpt2"),
-    (wmt.SMALL, SAMPLED, "distilbert/distilgpt2"),
+HALF, ALL = (0,), (0, 3)
+SYSTEMS = [  # proposal and channel, how candidates are made, LM, documents
+    (wmt.BASE, {}, "openai-community/gpt2", HALF),
+    (wmt.BASE, {}, "HuggingFaceTB/SmolLM2-135M", HALF),
+    (wmt.SMALL, {}, "distilbert/distilgpt2", HALF),
+    (wmt.SMALL, SAMPLED, "distilbert/distilgpt2", HALF),
+    (wmt.BASE, {}, "openai-community/gpt2", ALL),
 ]
 
 
 def main() -> None:
-    args = wmt.arguments(__doc__).parse_args()
-    documents, rows = wmt.development(args.data), []
-    for model, settings, lm in SYSTEMS:
+    args, rows = wmt.arguments(__doc__).parse_args(), []
+    for model, settings, lm, offsets in SYSTEMS:
+        documents = wmt.development(args.data, offsets)
         pools = wmt.pools(documents, wmt.translator(model, k=K, **settings), args.work)
         tuned = tune(pools, Decoder(Translator(lm=lm).language_model, beam=1), fixed=["lm"])
         rows.append(
@@ -27,6 +29,7 @@ def main() -> None:
                 "proposal and channel": model,
                 "candidates": "sampled" if settings else "beam",
                 "LM": lm,
+                "sentences": sum(len(pool.sentences) for pool in pools),
                 "proposal alone": tune_baseline(pools).score,
                 "untuned": tuned.start_score,
                 "tuned": tuned.score,

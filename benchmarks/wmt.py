@@ -20,11 +20,11 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def development(folder: Path) -> list[Document]:
-    """The first eight sentences of every seventh document of WMT19."""
+def development(folder: Path, offsets: Sequence[int] = (0, 3)) -> list[Document]:
+    """The first eight sentences of every seventh document of WMT19, from each of `offsets`."""
     options = formats.ReadOptions(references=(folder / "newstest2019-deen-ref.en.sgm",))
     documents = formats.read(folder / "newstest2019-deen-src.de.sgm", options).documents
-    return [beginning(document, 8) for document in documents[::7]]
+    return [beginning(document, 8) for start in offsets for document in documents[start::7]]
 
 
 def wmt22(folder: Path, candidates: Sequence[Path] = ()) -> list[Document]:
