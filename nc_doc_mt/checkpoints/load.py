@@ -1,6 +1,5 @@
 """The one way to load a model."""
 
-import dataclasses
 import importlib
 import os
 from types import ModuleType
@@ -10,6 +9,7 @@ from nc_doc_mt.files import PathLike
 
 # The first of these modules whose `recognizes(name)` is true takes the name. Each also has
 # `load(name, source_lang, target_lang)`, and `fingerprint(name)`, a hash of the model's content.
+# One whose models heed the languages has `for_languages` too.
 _LOADERS = ("folder", "t5x", "huggingface")
 
 
@@ -21,11 +21,15 @@ def load_model(
     The languages are those of the model's own input and output. They choose the prompt of a
     model that translates between several.
     """
-    import jax
+    return _loader(os.fspath(name)).load(os.fspath(name), source_lang, target_lang)
 
-    name = os.fspath(name)
-    model: LoadedModel = _loader(name).load(name, source_lang, target_lang)
-    return dataclasses.replace(model, params=jax.device_put(model.params))
+
+def for_languages(
+    model: LoadedModel, source_lang: str | None, target_lang: str | None
+) -> LoadedModel:
+    """What `load_model` gives for other languages, without reading the weights again."""
+    redirect = getattr(_loader(model.name), "for_languages", None)
+    return redirect(model, source_lang, target_lang) if redirect else model
 
 
 def model_fingerprint(name: PathLike) -> str:

@@ -48,7 +48,7 @@ class BucketBias(nn.Module):
             (config.relative_buckets, config.num_heads),
         )
         far = config.relative_max_distance
-        buckets = jnp.asarray([self._bucket(d) for d in range(-far, far + 1)])
+        buckets = jnp.asarray(np.array([self._bucket(d) for d in range(-far, far + 1)], np.int32))
         chosen = nn.one_hot(buckets[jnp.clip(distances, -far, far) + far], config.relative_buckets)
         # A product with one-hot rows, because gathers and their gradients are slow on a TPU.
         return jnp.einsum("bqkn,nh->bhqk", chosen, table, precision="highest")

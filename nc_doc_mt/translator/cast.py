@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from typing import Any
 
-from nc_doc_mt.checkpoints.load import load_model
+from nc_doc_mt.checkpoints.load import for_languages, load_model
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.errors import UserError
 from nc_doc_mt.inference.experts import Experts
@@ -21,7 +21,7 @@ from nc_doc_mt.settings import Settings
 class Cast:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._params: dict[str, Any] = {}  # by name: Flan-T5 is both proposal and channel
+        self._loaded: dict[str, LoadedModel] = {}  # by name: Flan-T5 is both proposal and channel
 
     @functools.cached_property
     def proposal_models(self) -> list[LoadedModel]:
@@ -77,13 +77,16 @@ class Cast:
     def _load(
         self, name: str, source: str | None, target: str | None, prompt: str | None
     ) -> LoadedModel:
-        model = load_model(name, source, target)
+        if name in self._loaded:
+            model = for_languages(self._loaded[name], source, target)
+        else:
+            model = self._loaded[name] = self._placed(load_model(name, source, target))
+        return model if prompt is None else dataclasses.replace(model, prompt=prompt)
+
+    def _placed(self, model: LoadedModel) -> LoadedModel:
         module: Any = model.module
         if isinstance(module.config, TransformerConfig):
             module = module.clone(
                 config=dataclasses.replace(module.config, dtype=self._settings.dtype)
             )
-        if name not in self._params:
-            self._params[name] = self._placement.parameters(model)
-        prompt = model.prompt if prompt is None else prompt
-        return dataclasses.replace(model, module=module, params=self._params[name], prompt=prompt)
+        return dataclasses.replace(model, module=module, params=self._placement.parameters(model))

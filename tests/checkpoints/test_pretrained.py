@@ -5,7 +5,7 @@ import jax
 import numpy as np
 import pytest
 
-from nc_doc_mt.checkpoints.load import load_model
+from nc_doc_mt.checkpoints.load import for_languages, load_model
 from nc_doc_mt.errors import UserError
 from nc_doc_mt.inference.prefix_scorer import prefix_scorer
 from nc_doc_mt.models.tokens import Tokens
@@ -67,6 +67,13 @@ def test_a_language_model_scores_as_transformers_does(name):
     ]
     found = scorer.score([scorer.start(context) for context in contexts], candidates)
     np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+def test_a_model_in_both_directions_is_read_once_and_has_each_prompt():
+    forward = load("google/flan-t5-small", "de", "en")
+    backward = for_languages(forward, "en", "de")
+    assert backward.params is forward.params
+    assert backward.prompt == "translate English to German: "
 
 
 def test_a_cached_model_needs_no_network(monkeypatch):

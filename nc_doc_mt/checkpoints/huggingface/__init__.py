@@ -1,8 +1,11 @@
 """Models in Hugging Face's format. An architecture is one file and a line of `_ARCHITECTURES`."""
 
+import contextlib
 import hashlib
 import json
 import re
+from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 import flax.linen as nn
@@ -25,6 +28,24 @@ def recognizes(name: str) -> bool:
 
 
 def load(name: str, source_lang: str | None = None, target_lang: str | None = None) -> LoadedModel:
+    with _opened(name) as (repository, settings, architecture):
+        module, params = architecture.convert(settings, Tensors(repository.weight_files()))
+        text = architecture.text(repository, settings, source_lang, target_lang)
+    _check_shapes(name, module, params)
+    return LoadedModel(name, module, params, *text)
+
+
+def for_languages(
+    model: LoadedModel, source_lang: str | None, target_lang: str | None
+) -> LoadedModel:
+    with _opened(model.name) as (repository, settings, architecture):
+        text = architecture.text(repository, settings, source_lang, target_lang)
+    return LoadedModel(model.name, model.module, model.params, *text)
+
+
+@contextlib.contextmanager
+def _opened(name: str) -> Iterator[tuple[Repository, Any, ModuleType]]:
+    """A model's files, settings and architecture. A fault in reading them names the model."""
     repository = Repository(name)
     try:
         settings = json.loads(repository.require("config.json").read_bytes())
@@ -34,16 +55,13 @@ def load(name: str, source_lang: str | None = None, target_lang: str | None = No
                 f"{name}: models of type {settings.get('model_type')!r} are not supported, only "
                 f"{', '.join(_ARCHITECTURES)}; {WAYS_FORWARD}"
             )
-        module, params = architecture.convert(settings, Tensors(repository.weight_files()))
-        inputs, outputs, prompt = architecture.text(repository, settings, source_lang, target_lang)
+        yield repository, settings, architecture
     except UserError:
         raise
     except KeyError as error:
         raise UserError(f"{name}: the model's files lack {error}") from error
     except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
         raise UserError(f"{name}: cannot read the model: {first_line(error)}") from error
-    _check_shapes(name, module, params)
-    return LoadedModel(name, module, params, inputs, outputs, prompt)
 
 
 def fingerprint(name: str) -> str:
