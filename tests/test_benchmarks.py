@@ -1,0 +1,38 @@
+"""The counts behind the benchmarks' shares of the machine."""
+
+import subprocess
+
+import jax
+import pytest
+
+from benchmarks import measuring, operations
+from nc_doc_mt.inference.prefix_scorer import prefix_scorer
+from tests.tiny_models import language_model, translation_model
+
+
+def products(params):
+    """Each weight of a kernel costs a token one multiplication and one addition."""
+    leaves = jax.tree.leaves_with_path(params)
+    return 2 * sum(x.size for path, x in leaves if path[-1].key in ("kernel", "embedding"))
+
+
+def test_a_translation_uses_each_kernel_once_for_each_token_of_its_side():
+    model = translation_model(gated_mlp=True)
+    read = products([model.params["encoder"], model.params["source_keys"]])
+    written = products([model.params["decoder"], model.params["embedder"]])
+    assert operations.of_translation(model.module.config, 3, 5) == 3 * read + 5 * written
+
+
+def test_a_search_is_counted_with_and_without_its_padding():
+    model = language_model("gpt2")
+    scorer = prefix_scorer(model)
+    with operations.of_search() as count:
+        scorer.score([scorer.start()] * 2, ["he was", "he hung"])
+    nodes = count.useful / products(model.params), count.done / products(model.params)
+    assert nodes == (2 * 4, 2 * 32)
+
+
+def test_a_process_that_fails_gives_no_figures():
+    assert measuring.run("platform").gib > 0
+    with pytest.raises(subprocess.CalledProcessError):
+        measuring.run("no_such_module")
