@@ -45,6 +45,7 @@ def stand_in(name, *languages):
 def test_the_commands_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(huggingface, "load", stand_in)
+    monkeypatch.delattr(huggingface, "for_languages")
     monkeypatch.setattr(huggingface, "fingerprint", str)
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copy("examples/story.en.txt", "story.txt")
