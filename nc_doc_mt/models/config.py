@@ -1,6 +1,7 @@
 """The one configuration of which every Transformer here is a case."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import gin
 
@@ -77,3 +78,9 @@ class TransformerConfig:
     @property
     def kv_heads(self) -> int:
         return self.num_kv_heads or self.num_heads
+
+
+def stored_config(**given: Any) -> TransformerConfig:
+    """The configuration of existing weights, which no gin binding may change."""
+    defaults: dict[str, Any] = {field.name: field.default for field in fields(TransformerConfig)}
+    return TransformerConfig(**defaults | given)

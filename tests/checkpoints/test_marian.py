@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import sentencepiece
 
+from nc_doc_mt import config
 from nc_doc_mt.checkpoints.load import load_model
 from nc_doc_mt.errors import UserError
 from tests.checkpoints import peers
@@ -77,6 +78,12 @@ def test_token_ids_scores_and_beams_are_those_of_transformers(marian):
     for source, target in pairs:
         peers.assert_same_pair_scores(ours, theirs, tokenizer, source, target)
     peers.assert_same_beams(ours, theirs, tokenizer, TEXT["source"], 4)
+
+
+def test_gin_bindings_for_other_models_leave_a_published_one_alone(marian):
+    plain = load_model(marian[0], "en", "zh").module
+    config.parse([], ["TransformerConfig.window = 8", "TransformerConfig.logit_scale = 2.0"])
+    assert load_model(marian[0], "en", "zh").module == plain
 
 
 def test_the_language_token_follows_the_target_and_must_be_known(marian):

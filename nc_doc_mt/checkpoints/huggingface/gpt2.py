@@ -8,7 +8,7 @@ import numpy as np
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
 from nc_doc_mt.checkpoints.huggingface.vocabulary import language_model_text
 from nc_doc_mt.models.causal_lm import CausalLM
-from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.config import stored_config
 
 text = language_model_text
 
@@ -18,7 +18,7 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[CausalLM, An
         raise ValueError("scale_attn_by_inverse_layer_idx is not supported")
     embedder = {**tensors.embeddings("wte.weight"), "positions": tensors.first("wpe.weight")}
     width, layers = settings["n_embd"], settings["n_layer"]
-    config = TransformerConfig(
+    config = stored_config(
         vocab_size=len(embedder["embedding"]),
         emb_dim=width,
         mlp_dim=settings.get("n_inner") or 4 * width,

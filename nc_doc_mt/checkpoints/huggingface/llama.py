@@ -8,7 +8,7 @@ import numpy as np
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
 from nc_doc_mt.checkpoints.huggingface.vocabulary import language_model_text
 from nc_doc_mt.models.causal_lm import CausalLM
-from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.config import stored_config
 
 text = language_model_text
 
@@ -19,7 +19,7 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[CausalLM, An
     head_dim = settings.get("head_dim") or settings["hidden_size"] // heads
     rope = settings.get("rope_parameters") or settings.get("rope_scaling") or {}
     base = float(rope.get("rope_theta") or settings.get("rope_theta", 10000.0))
-    config = TransformerConfig(
+    config = stored_config(
         vocab_size=len(embedder["embedding"]),
         emb_dim=settings["hidden_size"],
         mlp_dim=settings["intermediate_size"],

@@ -7,7 +7,7 @@ from typing import Any
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.config import stored_config
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.text.languages import language
 from nc_doc_mt.text.sentencepiece_tokenizer import LANGUAGE_TOKEN, SentencePieceTokenizer
@@ -25,7 +25,7 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecod
     shared = settings.get("share_encoder_decoder_embeddings", True)
     if not shared:
         params["source_embedder"] = {"embedding": tensors.first("encoder.embed_tokens.weight")}
-    config = TransformerConfig(
+    config = stored_config(
         vocab_size=len(embedder["embedding"]),
         source_vocab_size=None if shared else len(params["source_embedder"]["embedding"]),
         emb_dim=settings["d_model"],

@@ -7,7 +7,7 @@ from typing import Any
 from nc_doc_mt.checkpoints.huggingface import vocabulary
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
-from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.config import TransformerConfig, stored_config
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.text.languages import language
 from nc_doc_mt.text.sentencepiece_tokenizer import SentencePieceTokenizer
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 def t5_config(**sizes: Any) -> TransformerConfig:
     """What all T5 models have in common, with the given sizes."""
-    return TransformerConfig(
+    return stored_config(
         norm="rms",
         use_bias=False,
         scale_attention=False,
