@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
+JAX_VERSION := import importlib.metadata as m; print(m.version('jax'))
 
 # Packages are installed without bytecode, which is written for the modules that are used.
 unexport PYTHONDONTWRITEBYTECODE
@@ -31,8 +32,9 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
-# The TPU compiler exists for Linux alone.
+# The TPU compiler exists for Linux alone, and not every package index has it.
 .venv/all: setup.py | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --editable \
-		".[train,test$$([ "$$(uname -sm)" = "Linux x86_64" ] && echo ,tpu)]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[train,test]"
+	$(BIN)/pip install --quiet --no-compile "jax[tpu]==$$($(BIN)/python -c "$(JAX_VERSION)")" \
+		|| echo "The TPU compiler is not installed, so the tests that need it will skip." >&2
 	touch $@ .venv/base
