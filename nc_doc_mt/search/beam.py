@@ -49,6 +49,7 @@ def search(
     elif lm is None:
         raise ValueError("the LM has a weight, so it is needed")
     in_context = lm is not None and mode == "doc"
+    scores = shortcut.scores if shortcut else pruned_scores
     states = [lm.start(context) if lm else None]
     totals = np.zeros(1)
     history: list[list[_Extension]] = []
@@ -61,11 +62,7 @@ def search(
         if reader:
             texts = [candidate.text for candidate in candidates]
             try:
-                if shortcut:
-                    lm_scores = shortcut.scores(reader, states, texts, own, weights.lm)
-                else:
-                    others = totals[:, None] + own
-                    lm_scores = pruned_scores(reader, states, texts, others, weights.lm, beam)
+                lm_scores = scores(reader, states, texts, totals[:, None] + own, weights.lm, beam)
             except UserError as error:
                 raise UserError(f"{pool.locate(index)}: {error}") from error
         table = totals[:, None] + own + weights.lm * lm_scores

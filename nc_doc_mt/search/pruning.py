@@ -33,7 +33,7 @@ def pruned_scores(
         return np.asarray(lm.score(states, texts), dtype=float)
     running = [np.cumsum(tokens[0]) for tokens in lm.score_tokens(states[:1], texts)]
     scores = np.tile([sums[-1] for sums in running], (len(states), 1))
-    expected = _worst_kept(others + lm_weight * scores, beam) - lm_weight * _MARGIN
+    expected = worst_kept(others + lm_weight * scores, beam) - lm_weight * _MARGIN
     counts = [
         1 + int(np.count_nonzero(best + lm_weight * sums[:-1] >= expected))
         for best, sums in zip(others[1:].max(axis=0), running, strict=True)
@@ -43,13 +43,14 @@ def pruned_scores(
     cut = np.zeros(scores.shape, bool)
     cut[1:] = [tokens.shape[1] < len(sums) for tokens, sums in zip(read, running, strict=True)]
     bounds = others + lm_weight * scores
-    in_doubt = cut & (bounds >= _worst_kept(bounds[~cut], beam))
+    in_doubt = cut & (bounds >= worst_kept(bounds[~cut], beam))
     scores[cut] = np.nan
     if again := np.flatnonzero(in_doubt.any(axis=0)).tolist():
         scores[1:, again] = lm.score(states[1:], [texts[index] for index in again])
     return scores
 
 
-def _worst_kept(totals: np.ndarray, beam: int) -> float:
+def worst_kept(totals: np.ndarray, beam: int) -> float:
+    """The lowest of the totals that would stay in the beam."""
     numbers = np.sort(totals[~np.isnan(totals)])
     return float(numbers[-beam]) if len(numbers) >= beam else -np.inf
