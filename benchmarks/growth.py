@@ -8,7 +8,7 @@ from pathlib import Path
 
 import huggingface_hub
 
-from benchmarks.measuring import run
+from benchmarks.measuring import PROGRAMS, cold_and_warm, run
 from nc_doc_mt import Document, formats
 from nc_doc_mt.experiments.tables import Row
 from nc_doc_mt.settings import configured
@@ -29,7 +29,7 @@ def start_up() -> list[Row]:
         source, cache = Path(folder, "source.de"), Path(folder, "programs")
         source.write_text("Guten Morgen.\n")
         command = "nc_doc_mt", "translate", source, "--preset", "de-en-small", "-k", 1
-        environment = {"JAX_COMPILATION_CACHE_DIR": str(cache)}
+        environment = {PROGRAMS: str(cache)}
         for label, count in ("cold", 1), ("warm", _STARTS):
             known = set(cache.glob("*"))
             seconds = min(run(*command, environment=environment).seconds for _ in range(count))
@@ -53,9 +53,7 @@ def scaling(pool: Document, work: Path) -> list[Row]:
     command = "nc_doc_mt", "rerank", path, "--preset", "de-en", "--search", "fast"
     for label, documents in inputs.items():
         formats.write_pools(documents, path)
-        if label != "ten documents":
-            run(*command)  # fills the compile cache
-        runs[label] = run(*command)
+        _, runs[label] = cold_and_warm(*command)
     first = runs["one document"]
     return [
         {

@@ -7,10 +7,12 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+PROGRAMS = "JAX_COMPILATION_CACHE_DIR"
 _MATRIX = 2048
 
 
@@ -39,6 +41,14 @@ def run(module: str, *arguments: object, environment: Mapping[str, str] | None =
         raise subprocess.CalledProcessError(child.returncode, command)
     gib = usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
     return Process(time.perf_counter() - started, gib, printed)
+
+
+def cold_and_warm(*command: object) -> tuple[Process | None, Process]:
+    """A run that compiled nothing and, if the first one did compile, that one before it."""
+    cache = Path(os.environ[PROGRAMS])
+    known = set(cache.glob("*"))
+    first = run(*command)
+    return (None, first) if set(cache.glob("*")) == known else (first, run(*command))
 
 
 def print_report(work: Callable[[], dict[str, Any]]) -> None:

@@ -1,8 +1,7 @@
 """Us against our peers, at K = 50 and B = 5, on the same news documents."""
 
-import functools
+import os
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from benchmarks import growth, wmt
 from benchmarks.contender import K
-from benchmarks.measuring import Process, run
+from benchmarks.measuring import PROGRAMS, cold_and_warm, run
 from nc_doc_mt import Document, formats
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import Row
@@ -24,7 +23,6 @@ CONTENDERS = {
     "channel": ("transformers", "ours", "CTranslate2"),
     "translate": ("CTranslate2 and PyTorch", "fast"),
 }
-_OURS = ("exact", "fast", "ours")
 _LONG_SENTENCES, _LONG_WORDS = 12, 40
 
 
@@ -37,17 +35,11 @@ def agreement(stage: str, found: list[Any], baseline: list[Any]) -> str:
     return f"{sum(a == b for a, b in pairs)} of {len(pairs)} choices"
 
 
-def cold_and_warm(*command: object) -> tuple[Process, Process]:
-    with tempfile.TemporaryDirectory() as cache:
-        environment = {"JAX_COMPILATION_CACHE_DIR": cache}
-        return run(*command, environment=environment), run(*command, environment=environment)
-
-
-@functools.cache
-def matrix_rate() -> float:
+def share_of_machine(operations: int, seconds: float) -> float:
+    """In percent. The rate is measured each time, since that of a shared machine drifts."""
     rate = run("benchmarks.measuring").report["rate"]
-    print(f"Matrix products run at {rate / 1e9:.0f} GFLOP/s.\n")
-    return rate
+    print(f"Matrix products run at {rate / 1e9:.0f} GFLOP/s.", file=sys.stderr)
+    return 100 * operations / seconds / rate
 
 
 def stage_rows(stage: str, pool: Path) -> list[Row]:
@@ -55,11 +47,10 @@ def stage_rows(stage: str, pool: Path) -> list[Row]:
     if any("CTranslate2" in name for name in CONTENDERS[stage]):
         run("benchmarks.peers", wmt.BASE, pool.parent / "int8")
     for contender in CONTENDERS[stage]:
-        command = "benchmarks.contender", stage, contender, pool
-        cold, warm = cold_and_warm(*command) if contender in _OURS else (None, run(*command))
+        cold, warm = cold_and_warm("benchmarks.contender", stage, contender, pool)
         runs.append(warm)
         found, baseline = warm.report, runs[0].report
-        share = found.get("operations", 0) / found["seconds"] / matrix_rate()
+        operations = found.get("operations")
         rows.append(
             {
                 "stage": stage,
@@ -69,7 +60,7 @@ def stage_rows(stage: str, pool: Path) -> list[Row]:
                 "of which start-up": warm.seconds - found["seconds"],
                 "cold": cold and cold.seconds,
                 "peak GiB": warm.gib,
-                "% of matrix rate": 100 * share or None,
+                "% of matrix rate": operations and share_of_machine(operations, found["seconds"]),
                 "against the first row": agreement(stage, found["output"], baseline["output"]),
             }
         )
@@ -93,16 +84,20 @@ def choice_rows(pool: Path) -> list[Row]:
 
 def paper_rows(pool: Path) -> list[Row]:
     rows = []
-    for name in "exact", "fast":
-        _, warm = cold_and_warm("benchmarks.paper_model", name, pool)
-        found = warm.report
+    # The exact search is too long to run twice, so its time includes some compiling.
+    _, fast = cold_and_warm("benchmarks.paper_model", "fast", pool)
+    for name, process in {
+        "fast": fast,
+        "exact": run("benchmarks.paper_model", "exact", pool),
+    }.items():
+        found = process.report
         rows.append(
             {
                 "search": name,
                 "seconds a document": found["seconds"],
                 "% of flat scoring's operations": 100 * found["done"] / found["flat"],
-                "% of matrix rate": 100 * found["useful"] / found["seconds"] / matrix_rate(),
-                "peak GiB": warm.gib,
+                "% of matrix rate": share_of_machine(found["useful"], found["seconds"]),
+                "peak GiB": process.gib,
             }
         )
     return rows
@@ -135,26 +130,25 @@ def main() -> None:
         formats.write_pools(wmt.pools(documents, wmt.translator(wmt.BASE, k=K), args.work), path)
         return path
 
-    def beginnings(start: int, count: int) -> Path:
-        chosen = [wmt.beginning(d, args.sentences) for d in news[start : start + count]]
-        return pool(f"news.{start}.{count}x{args.sentences}", chosen)
+    def articles(start: int, count: int) -> Path:
+        return pool(f"news.{start}.{count}", news[start : start + count])
 
     tables: dict[str, Callable[[], list[Row]]] = {
-        **{s: lambda s=s: stage_rows(s, beginnings(0, args.documents)) for s in CONTENDERS},
-        "choices": lambda: choice_rows(beginnings(args.documents, args.further)),
+        **{s: lambda s=s: stage_rows(s, articles(0, args.documents)) for s in CONTENDERS},
+        "choices": lambda: choice_rows(articles(args.documents, args.further)),
         "paper": lambda: paper_rows(pool("long", [long_sentences(news)])),
-        "scaling": lambda: growth.scaling(formats.read(beginnings(0, 1)).documents[0], args.work),
+        "scaling": lambda: growth.scaling(formats.read(articles(0, 1)).documents[0], args.work),
         "start": growth.start_up,
         "training": training_rows,
     }
     parser = wmt.arguments(__doc__)
-    parser.add_argument("--documents", type=int, default=2, help="to time")
-    parser.add_argument("--further", type=int, default=10, help="documents, to compare choices on")
-    parser.add_argument("--sentences", type=int, default=6, help="of each document")
+    parser.add_argument("--documents", type=int, default=1, help="to time")
+    parser.add_argument("--further", type=int, default=3, help="documents, to compare choices on")
+    parser.add_argument("--sentences", type=int, help="of each document; all by default")
     parser.add_argument("--stages", nargs="*", choices=tables, default=list(tables))
     args = parser.parse_args()
-    news = [d for d in wmt.wmt22(args.data) if wmt.is_news(d)]
-    news = [d for d in news if len(d.sentences) >= args.sentences]
+    os.environ[PROGRAMS] = str(args.work / "programs")
+    news = [wmt.beginning(d, args.sentences) for d in wmt.wmt22(args.data) if wmt.is_news(d)]
     for name in args.stages:
         print(markdown_table(tables[name]()), end="\n\n", flush=True)
 

@@ -51,7 +51,7 @@ def take(documents: Iterator[Document], sentences: int) -> list[Document]:
     return taken
 
 
-def beginning(document: Document, sentences: int) -> Document:
+def beginning(document: Document, sentences: int | None) -> Document:
     return replace(document, sentences=document.sentences[:sentences])
 
 
