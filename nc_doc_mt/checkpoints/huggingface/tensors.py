@@ -1,6 +1,7 @@
 """A checkpoint's tensors by name, and their rearrangement into our stacked layers."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import safetensors
 from nc_doc_mt.checkpoints.huggingface.pytorch_file import read_pytorch_file
 from nc_doc_mt.errors import UserError
 
+_THREADS = 4  # a copy into fresh memory mostly waits for its pages
 _ACTIVATIONS = {
     **{"relu": "relu", "gelu": "gelu", "silu": "silu", "swish": "silu"},
     **dict.fromkeys(("gelu_new", "gelu_fast", "gelu_pytorch_tanh"), "gelu_tanh"),
@@ -62,18 +64,25 @@ class Tensors:
 
     def stack(self, pattern: str, layers: Sequence[object], transpose: bool = False) -> np.ndarray:
         """The tensors that `pattern` names for each layer, along a new first axis."""
-        stacked = None
-        for index, layer in enumerate(layers):
+        if not layers:
+            raise ValueError("it has no layers")
+
+        def read(layer: object) -> np.ndarray:
             tensor = self._read(pattern.format(layer))
-            tensor = tensor.T if transpose else tensor
-            if stacked is None:
-                stacked = _aligned((len(layers), *tensor.shape))
+            return tensor.T if transpose else tensor
+
+        first = read(layers[0])
+        stacked = _aligned((len(layers), *first.shape))
+
+        def fill(index: int) -> None:
+            tensor = read(layers[index]) if index else first
             # In strips, because a transposing copy of a whole matrix keeps missing the cache.
             strip = 64 if transpose else tensor.shape[-1]
             for start in range(0, tensor.shape[-1], strip):
                 stacked[index, ..., start : start + strip] = tensor[..., start : start + strip]
-        if stacked is None:
-            raise ValueError("it has no layers")
+
+        with ThreadPoolExecutor(_THREADS) as threads:
+            list(threads.map(fill, range(len(layers))))
         return stacked
 
     def linear(self, pattern: str, layers: int, transpose: bool = True) -> dict[str, np.ndarray]:
