@@ -75,7 +75,8 @@ class BeamProposer:
         fewest, most = BEAMS_A_DEVICE
         most //= max(1, bucket(longest, _SOURCE_LENGTHS) // 128)  # long sentences, large caches
         unit = max(1, fewest // k)
-        sizes = [size * unit for size in _BATCH_SIZES if size == 1 or size * unit * k <= most]
+        full = max(1, min(most // (unit * k), _BATCH_SIZES[-1]))
+        sizes = [size * unit for size in _BATCH_SIZES if size < full] + [full * unit]
         if self._is_light:
             sizes = sorted({-(-sizes[-1] // 4), sizes[-1]})
         return [size * self._placement.data_size for size in sizes]

@@ -132,7 +132,7 @@ def regroup(
         sees=jnp.take_along_axis(rows.sees, slots[:, None], axis=-1) & in_use,
         slot_positions=jnp.take_along_axis(rows.slot_positions, slots, axis=-1),
     )
-    cache = jax.tree.map(lambda x: x[:, keep], state.cache).at_slots(slots)
+    cache = state.cache.at(keep, slots)
     encoded = {
         name: (jax.tree.map(lambda x: x[:, keep], keys), segments[keep])
         for name, (keys, segments) in encoded.items()

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Int
 from nc_doc_mt.inference.buckets import bucket
 
 NODE_COUNTS = (32, 48, 64, 80, 96, 128, 160, 192, 256)
+_NODE_COUNTS_ALONE = (64, 128, 192, 256)  # after one prefix, where a CPU needs whole tiles
 _CALL_COST = 40  # what one more call costs, in nodes after one prefix
 
 Ids = tuple[int, ...]
@@ -46,7 +47,7 @@ def subtrees(candidates: Sequence[Ids], prefixes: int = 1) -> list[Subtree]:
     added = [max(1, len(b) - _shared(a[:-1], b[:-1]) - 1) for a, b in neighbours]
     trees, start = [], 0
     while start < len(ordered):
-        size, end = _next_cut(ordered, added, start, _CALL_COST // prefixes)
+        size, end = _next_cut(ordered, added, start, prefixes)
         trees.append(_build(ordered[start:end], size))
         start = end
     return trees
@@ -58,23 +59,24 @@ def _shared(first: Ids, second: Ids) -> int:
 
 
 def _next_cut(
-    ordered: Sequence[Ids], added: Sequence[int], start: int, call: int
+    ordered: Sequence[Ids], added: Sequence[int], start: int, prefixes: int
 ) -> tuple[int, int]:
     """The size of the tree that begins with candidate `start`, and where its candidates end."""
 
     def nodes(first: int) -> np.ndarray:
         return np.cumsum([len(ordered[first]), *added[first + 1 :]])
 
-    counts = nodes(start)
-    largest = max(NODE_COUNTS[-1], bucket(counts[0], NODE_COUNTS))
+    sizes = NODE_COUNTS if prefixes > 1 else _NODE_COUNTS_ALONE
+    counts, call = nodes(start), _CALL_COST // prefixes
+    largest = max(sizes[-1], bucket(counts[0], sizes))
     options = []
-    for size in {*NODE_COUNTS, largest}:
+    for size in {*sizes, largest}:
         end = start + int(np.searchsorted(counts, size, side="right"))
         if end > start:
             left = nodes(end)[-1] if end < len(ordered) else 0
             if left > largest and size < largest:
                 continue
-            rest = left and call + (bucket(left, NODE_COUNTS) if left <= largest else left)
+            rest = left and call + (bucket(left, sizes) if left <= largest else left)
             options.append((size + rest, -size, end))
     _, size, end = min(options)
     return -size, end

@@ -54,8 +54,7 @@ def score_tree(
 @jax.jit
 def take_path(own: KeyValues, row: Int[Array, ""], nodes: Int[Array, "length"]) -> KeyValues:
     """From the cache of a tree's nodes, one row with the given ones."""
-    one_row = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, row, 1, axis=1), own)
-    return jax.tree.map(lambda x: jnp.take(x, nodes, axis=3, mode="clip"), one_row)
+    return own.at(row[None], nodes[None])
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -92,7 +91,7 @@ def _append(prefixes: Prefixes, own: KeyValues, counts: Int[Array, "batch"]) -> 
     source = longer.slot_positions() - prefixes.lengths[:, None]
     cache = jax.tree.map(
         lambda new, old: jnp.where((source >= 0)[:, None, :, None], new, old),
-        own.at_slots(jnp.maximum(source, 0)),
+        own.at(jnp.arange(len(source)), jnp.maximum(source, 0)),
         prefixes.cache,
     )
     return Prefixes(cache, longer.lengths)

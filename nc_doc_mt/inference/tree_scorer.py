@@ -13,13 +13,13 @@ from nc_doc_mt.inference import estimates, tree_programs
 from nc_doc_mt.inference.buckets import bucket
 from nc_doc_mt.inference.encoding import too_long
 from nc_doc_mt.inference.placement import Placement
-from nc_doc_mt.inference.tree import Ids, subtrees
+from nc_doc_mt.inference.tree import Ids, Subtree, subtrees
 from nc_doc_mt.inference.tree_programs import Prefixes
 from nc_doc_mt.models.attention import KeyValues, with_distance_tables
 from nc_doc_mt.models.causal_lm import CausalLM
 
 BATCH_SIZES = (1, 2, 3, 4, 5, 6, 8)
-_CACHE_SLOTS = (32, 128, 256, 512, 768, 1024)
+_CACHE_SLOTS = (128, 384, 768, 1024)  # few, since each program takes a second to set up
 _READ_LENGTHS = (16, 32, 48, 64, 128)
 _PATH_LENGTHS = (64,)
 _USUAL_CONTEXT = 768
@@ -50,8 +50,23 @@ class _Trail:
     nodes: np.ndarray
 
 
+@dataclass(frozen=True)
+class _Scored:
+    """A call that has been made: its prefixes, its tree, and the keys and values that it left."""
+
+    states: Sequence[Prefix]
+    piece: Subtree
+    own: KeyValues
+
+    def trail(self, state: Prefix, ids: Ids) -> _Trail | None:
+        if state not in self.states or ids not in self.piece.candidates:
+            return None
+        path = self.piece.paths[self.piece.candidates.index(ids)]
+        nodes = np.asarray(self.piece.tree.edge_nodes)[path]
+        return _Trail(self.own, self.states.index(state), nodes)
+
+
 _Row = TypeVar("_Row")
-_Trails = dict[tuple[Prefix, Ids], _Trail]
 
 
 def usual_context(positions: int) -> int:
@@ -84,7 +99,7 @@ class TreeScorer:
         cache = self._placement.split(KeyValues(nothing, nothing), axis=None)
         self._empty = Prefix(cache, 0, 0, model.input_tokenizer.start_id, ())
         self._last_start: tuple[tuple[str, ...], Prefix] = ((), self._empty)
-        self._trails: collections.deque[_Trails] = collections.deque(maxlen=_CALLS_A_SENTENCE)
+        self._scored: collections.deque[list[_Scored]] = collections.deque(maxlen=_CALLS_A_SENTENCE)
 
     def start(self, context: Sequence[str] = ()) -> Prefix:
         if self._last_start[0] != tuple(context):
@@ -108,13 +123,12 @@ class TreeScorer:
         room = limit - (0 if self._config.window else max(state.length for state in states))
         if counts:  # one that changes the context is read whole, or its beginning would be no bound
             ids = [c[:n] if len(c) <= room else c for c, n in zip(ids, counts, strict=True)]
-        trails: _Trails = {}
-        scores = self._score(states, [c for c in ids if len(c) <= room], trails)
-        self._trails.appendleft(trails)
+        self._scored.appendleft([])
+        scores = self._score(states, [c for c in ids if len(c) <= room])
         for candidate in {candidate for candidate in ids if len(candidate) > room}:
             # The candidate stays whole, and pushes the oldest sentences out.
             kept = [_newest(state.sentences, limit - len(candidate)) for state in states]
-            scores |= self._score(self._read([self._empty] * len(kept), kept), [candidate], {})
+            scores |= self._score(self._read([self._empty] * len(kept), kept), [candidate])
         return [scores[candidate] for candidate in ids]
 
     def estimate(self, state: Prefix, candidates: Sequence[str]) -> np.ndarray:
@@ -134,12 +148,15 @@ class TreeScorer:
             else:
                 parents.append(Prefix(state.cache, state.row, 0, self._empty.root, ()))
                 unread.append(kept)
-        known = collections.ChainMap(*self._trails)
-        self._trails.clear()
-        keys = [(parent, sum(ids, ())) for parent, ids in zip(parents, unread, strict=True)]
-        if all(key in known for key in keys):
-            return self._follow(parents, unread, [known[key] for key in keys])
+        found = [self._trail(p, sum(ids, ())) for p, ids in zip(parents, unread, strict=True)]
+        self._scored.clear()
+        if len(trails := [trail for trail in found if trail]) == len(found):
+            return self._follow(parents, unread, trails)
         return self._read(parents, unread)
+
+    def _trail(self, state: Prefix, ids: Ids) -> _Trail | None:
+        trails = (scored.trail(state, ids) for call in self._scored for scored in call)
+        return next(filter(None, trails), None)
 
     def _ids(self, text: str) -> Ids:
         tokenizer = self._model.input_tokenizer
@@ -174,15 +191,12 @@ class TreeScorer:
             return held
         return Prefixes(tree_programs.take_rows(held.cache, rows, slots), held.lengths)
 
-    def _score(
-        self, states: Sequence[Prefix], candidates: Sequence[Ids], trails: _Trails
-    ) -> dict[Ids, np.ndarray]:
-        """Each candidate's [states, tokens] scores. Notes in `trails` where its cache lies."""
+    def _score(self, states: Sequence[Prefix], candidates: Sequence[Ids]) -> dict[Ids, np.ndarray]:
+        """Each candidate's [states, tokens] scores."""
         most = BATCH_SIZES[-1]
         if len(states) > most:
             parts = [
-                self._score(states[i : i + most], candidates, trails)
-                for i in range(0, len(states), most)
+                self._score(states[i : i + most], candidates) for i in range(0, len(states), most)
             ]
             return {ids: np.concatenate([part[ids] for part in parts]) for ids in candidates}
         padded, prefixes = _padded(states), self._batch(states, max(s.length for s in states))
@@ -197,18 +211,15 @@ class TreeScorer:
         scores = {}
         for piece, (result, own) in zip(pieces, running, strict=True):
             edges = np.asarray(result, float)[: len(states)]
-            for candidate, path in zip(piece.candidates, piece.paths, strict=True):
-                scores[candidate] = edges[:, path]
-                nodes = np.asarray(piece.tree.edge_nodes)[path]
-                trails |= {(s, candidate): _Trail(own, row, nodes) for row, s in enumerate(states)}
+            scores |= {c: edges[:, p] for c, p in zip(piece.candidates, piece.paths, strict=True)}
+            self._scored[0].append(_Scored(states, piece, own))
         return scores
 
     def _follow(
         self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]], trails: list[_Trail]
     ) -> list[Prefix]:
         """Like `_read`, with the keys and values that scoring left."""
-        ends = [state.length + len(t.nodes) for state, t in zip(states, trails, strict=True)]
-        slots, trails = self._slots(max(ends)), _padded(trails)
+        slots, trails = self._slots(max(map(_length_after, states, unread))), _padded(trails)
         counts = np.array([len(trail.nodes) for trail in trails], np.int32)
         size = bucket(counts.max(), _PATH_LENGTHS)
         paths = [tree_programs.take_path(t.own, t.row, np.resize(t.nodes, size)) for t in trails]
@@ -221,8 +232,8 @@ class TreeScorer:
             [state.root, *(token for ids in sentences for token in ids)]
             for state, sentences in zip(states, unread, strict=True)
         ]
-        lengths = [state.length + len(row) - 1 for state, row in zip(states, tokens, strict=True)]
-        padded, prefixes = _padded(states), self._batch(states, max(lengths))
+        longest = max(map(_length_after, states, unread))
+        padded, prefixes = _padded(states), self._batch(states, longest)
         for start in range(0, max(map(len, tokens)) - 1, _READ_LENGTHS[-1]):
             parts = [row[:-1][start : start + _READ_LENGTHS[-1]] for row in tokens]
             ids = np.zeros((len(padded), bucket(max(map(len, parts)), _READ_LENGTHS)), np.int32)
@@ -241,12 +252,16 @@ class TreeScorer:
             Prefix(
                 cache,
                 row,
-                state.length + sum(map(len, sentences)),
+                _length_after(state, sentences),
                 sentences[-1][-1] if sentences else state.root,
                 () if self._config.window else state.sentences + sentences,
             )
             for row, (state, sentences) in enumerate(zip(states, read, strict=True))
         ]
+
+
+def _length_after(state: Prefix, sentences: Sequence[Ids]) -> int:
+    return state.length + sum(map(len, sentences))
 
 
 def _padded(rows: Sequence[_Row]) -> list[_Row]:

@@ -31,10 +31,12 @@ class KeyValues:
         shape = (config.num_layers, batch, config.kv_heads, length, config.head_dim)
         return cls(jnp.zeros(shape, config.dtype), jnp.zeros(shape, config.dtype))
 
-    def at_slots(self, slots: Int[Array, "batch count"]) -> "KeyValues":
-        """For each row of a stack's keys and values, those at the given places."""
-        index = slots[None, :, None, :, None]
-        return jax.tree.map(lambda x: jnp.take_along_axis(x, index, axis=3, mode="clip"), self)
+    def at(self, rows: Int[Array, "batch"], slots: Int[Array, "batch count"]) -> "KeyValues":
+        """Of a stack's keys and values, the given rows and in each the given places."""
+        # Every layer and head is indexed, or a CPU gathers across them and then transposes.
+        layers, _, heads = (jnp.arange(size) for size in self.keys.shape[:3])
+        index = layers[:, None, None, None], rows[:, None, None], heads[:, None], slots[:, None]
+        return jax.tree.map(lambda x: x.at[index].get(mode="clip"), self)
 
 
 @struct.dataclass

@@ -15,6 +15,8 @@ from nc_doc_mt.models.config import TransformerConfig
 
 Hidden = Float[Array, "batch length embed"]
 
+_TILE = 64  # the columns that a product computes at once, with AVX-512
+FEW_ROWS = 4 * _TILE
 _TRANSPOSED = "transposed_kernel"
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -35,6 +37,19 @@ def _flat_product(x: Array, kernel: Array, _: Any, precision: Any = None) -> Arr
     return rows.reshape(*x.shape[:-1], kernel.shape[-1])
 
 
+def _cpu_product(rows: Array, kernel: Float[Array, "outputs inputs"]) -> Array:
+    """`rows @ kernel.T`. XLA repacks the right operand, so with few rows the kernel goes left.
+
+    The rows then become columns, which is quicker only where they nearly fill whole tiles.
+    """
+    count = len(rows)
+    spare = -count % min(_TILE, 2 ** (count - 1).bit_length())
+    if not _TILE // 8 <= count <= FEW_ROWS or spare > _TILE // 4:
+        return rows @ kernel.T
+    rows = jnp.pad(rows, ((0, spare), (0, 0)))
+    return jax.lax.optimization_barrier(kernel @ rows.T).T[:count]  # or XLA swaps them back
+
+
 class _Dense(nn.Dense):
     """A linear layer that also takes its kernel as `by_output` leaves it."""
 
@@ -43,7 +58,8 @@ class _Dense(nn.Dense):
         if not self.has_variable("params", _TRANSPOSED):
             return super().__call__(inputs)
         kernel: Array = self.get_variable("params", _TRANSPOSED).astype(self.dtype)
-        outputs = _flat_product(inputs.astype(self.dtype), kernel.T, None, self.precision)
+        rows = inputs.astype(self.dtype).reshape(-1, inputs.shape[-1])
+        outputs = _cpu_product(rows, kernel).reshape(*inputs.shape[:-1], -1)
         if self.use_bias:
             outputs += self.get_variable("params", "bias").astype(self.dtype)
         return outputs
