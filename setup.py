@@ -25,6 +25,7 @@ setup(
         "jieba>=0.42",
         "jinja2>=3.1",
         "lxml>=5",
+        "ml-dtypes!=0.7.0",  # which JAX imports, and which then takes seconds to load
         "numpy>=2",
         "openpyxl>=3.1",
         "optax>=0.2.9",

@@ -12,7 +12,7 @@ from typing import Any
 
 from benchmarks.measuring import print_report
 from nc_doc_mt import Candidate, formats
-from nc_doc_mt.allocator import keep_freed_memory
+from nc_doc_mt.allocator import collect_garbage_rarely, keep_freed_memory
 from nc_doc_mt.documents import Pool
 from nc_doc_mt.protocols import Passage
 from nc_doc_mt.search.beam import search
@@ -121,5 +121,7 @@ def _work(stage: str, contender: str, path: Path) -> Work:
 
 
 if __name__ == "__main__":
-    keep_freed_memory()  # as the program does; the peers have it too
+    # As the program does. The peers have both too.
+    keep_freed_memory()
+    collect_garbage_rarely()
     print_report(_work(sys.argv[1], sys.argv[2], Path(sys.argv[3])))

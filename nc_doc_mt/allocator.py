@@ -1,11 +1,14 @@
-"""Making the C allocator keep the large buffers that a CPU computation asks for again and again."""
+"""How the program gives back memory. These affect a whole process, so the library sets neither."""
 
+import atexit
 import ctypes
+import gc
 import importlib.util
 import os
 import platform
 
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
+_OBJECTS_A_COLLECTION = 20_000
 
 
 def keep_freed_memory() -> None:
@@ -20,3 +23,12 @@ def keep_freed_memory() -> None:
         return
     for option, value in ((_ARENA_MAX, 1), (_MMAP_MAX, 0), (_TRIM_THRESHOLD, 2**31 - 1)):
         ctypes.CDLL(None).mallopt(option, value)
+
+
+def collect_garbage_rarely() -> None:
+    """Importing JAX and tracing make many lasting objects, which Python searches again and again.
+
+    That is about a tenth of a short run, and half of it comes after the work is done.
+    """
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)

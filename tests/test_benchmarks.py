@@ -36,3 +36,11 @@ def test_a_process_that_fails_gives_no_figures():
     assert measuring.run("platform").gib > 0
     with pytest.raises(subprocess.CalledProcessError):
         measuring.run("no_such_module")
+
+
+def test_a_run_that_compiled_is_repeated_and_one_that_did_not_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv(measuring.PROGRAMS, str(tmp_path))
+    command = "zipfile", "--create", tmp_path / "program", __file__
+    cold, warm = measuring.cold_and_warm(*command)
+    assert cold is not None and cold is not warm
+    assert measuring.cold_and_warm(*command)[0] is None

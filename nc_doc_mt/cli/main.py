@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from nc_doc_mt import __version__, gcs
-from nc_doc_mt.allocator import keep_freed_memory
+from nc_doc_mt.allocator import collect_garbage_rarely, keep_freed_memory
 from nc_doc_mt.cli.gin_options import expand_gin_flags
 from nc_doc_mt.errors import StorageError, UserError
 
@@ -56,6 +56,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
+    if argv is None:
+        collect_garbage_rarely()
     arguments = expand_gin_flags(sys.argv[1:] if argv is None else argv)
     logger = logging.getLogger("nc_doc_mt")
     handler = logging.StreamHandler()

@@ -1,5 +1,6 @@
 """Hugging Face's `tokenizer.json`, as a tokenizer of ours."""
 
+import functools
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -24,9 +25,12 @@ def wrap(backend: tokenizers.Tokenizer, start: int, ends: tuple[int, ...]) -> Tr
     )
 
 
+_parsed = functools.lru_cache(maxsize=1)(tokenizers.Tokenizer.from_str)  # for a model in two roles
+
+
 def parse(repository: Repository, description: str) -> tokenizers.Tokenizer:
     try:
-        return tokenizers.Tokenizer.from_str(description)
+        return _parsed(description)
     except Exception as error:  # the tokenizers library raises nothing narrower
         raise UserError(f"{repository.name}: tokenizer.json: {first_line(error)}") from error
 
