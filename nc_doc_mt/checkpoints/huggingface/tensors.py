@@ -1,9 +1,10 @@
 """A checkpoint's tensors by name, and their rearrangement into our stacked layers."""
 
+import itertools
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors
@@ -12,6 +13,8 @@ from nc_doc_mt.checkpoints.huggingface.pytorch_file import read_pytorch_file
 from nc_doc_mt.errors import UserError
 
 _THREADS = 4  # a copy into fresh memory mostly waits for its pages
+# Rows read at once: no tensor is held twice, and a transposing copy stays within the cache.
+_STRIP, _TRANSPOSED_STRIP = 1024, 64
 _ACTIVATIONS = {
     **{"relu": "relu", "gelu": "gelu", "silu": "silu", "swish": "silu"},
     **dict.fromkeys(("gelu_new", "gelu_fast", "gelu_pytorch_tanh"), "gelu_tanh"),
@@ -33,30 +36,31 @@ def _aligned(shape: tuple[int, ...]) -> np.ndarray:
     return spare[start : start + size].reshape(shape)
 
 
+class _Stored(NamedTuple):
+    shape: tuple[int, ...]
+    rows: Any  # gives an array when it is sliced
+
+
 class Tensors:
     """Names are given without the "model." or "transformer." that some checkpoints put first."""
 
     def __init__(self, files: Sequence[Path]) -> None:
-        self._sources: dict[str, Any] = {}
+        self._stored: dict[str, _Stored] = {}
         for file in files:
             try:
                 if file.suffix == ".safetensors":
                     opened = safetensors.safe_open(file, "numpy")
-                    found = {name: (opened.get_tensor, name) for name in opened.offset_keys()}
+                    slices = {name: opened.get_slice(name) for name in opened.offset_keys()}
+                    found = {n: _Stored(tuple(x.get_shape()), x) for n, x in slices.items()}
                 else:
-                    arrays = read_pytorch_file(file)
-                    found = {name: (arrays.get, name) for name in arrays}
+                    found = {n: _Stored(x.shape, x) for n, x in read_pytorch_file(file).items()}
             except safetensors.SafetensorError as error:
                 raise UserError(f"{file}: the weights are damaged: {error}") from error
-            for name, source in found.items():
-                self._sources[name.removeprefix("model.").removeprefix("transformer.")] = source
+            for name, stored in found.items():
+                self._stored[name.removeprefix("model.").removeprefix("transformer.")] = stored
 
     def __contains__(self, name: str) -> bool:
-        return name in self._sources
-
-    def _read(self, name: str) -> np.ndarray:
-        read, stored_name = self._sources[name]
-        return read(stored_name)
+        return name in self._stored
 
     def first(self, *names: str) -> np.ndarray:
         """The first of these tensors that is stored; tied ones are often stored only once."""
@@ -66,23 +70,21 @@ class Tensors:
         """The tensors that `pattern` names for each layer, along a new first axis."""
         if not layers:
             raise ValueError("it has no layers")
+        tensors = [self._stored[pattern.format(layer)] for layer in layers]
+        shape = tensors[0].shape
+        if not shape or any(tensor.shape != shape for tensor in tensors):
+            shapes = sorted({tensor.shape for tensor in tensors})
+            raise ValueError(f"{pattern.format('*')} has the shapes {shapes}")
+        stacked = _aligned((len(layers), *(shape[::-1] if transpose else shape)))
+        strip = _TRANSPOSED_STRIP if transpose else _STRIP
 
-        def read(layer: object) -> np.ndarray:
-            tensor = self._read(pattern.format(layer))
-            return tensor.T if transpose else tensor
+        def fill(index: int, start: int) -> None:
+            rows = slice(start, min(start + strip, shape[0]))
+            (stacked[index].T if transpose else stacked[index])[rows] = tensors[index].rows[rows]
 
-        first = read(layers[0])
-        stacked = _aligned((len(layers), *first.shape))
-
-        def fill(index: int) -> None:
-            tensor = read(layers[index]) if index else first
-            # In strips, because a transposing copy of a whole matrix keeps missing the cache.
-            strip = 64 if transpose else tensor.shape[-1]
-            for start in range(0, tensor.shape[-1], strip):
-                stacked[index, ..., start : start + strip] = tensor[..., start : start + strip]
-
+        strips = itertools.product(range(len(layers)), range(0, shape[0], strip))
         with ThreadPoolExecutor(_THREADS) as threads:
-            list(threads.map(fill, range(len(layers))))
+            list(threads.map(lambda place: fill(*place), strips))
         return stacked
 
     def linear(self, pattern: str, layers: int, transpose: bool = True) -> dict[str, np.ndarray]:
