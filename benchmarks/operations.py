@@ -9,6 +9,7 @@ from unittest import mock
 import numpy as np
 
 from nc_doc_mt.inference import tree_programs
+from nc_doc_mt.inference.tree_scorer import TreeScorer
 from nc_doc_mt.models.config import TransformerConfig
 
 
@@ -42,14 +43,14 @@ class Count:
 
 @contextlib.contextmanager
 def of_search() -> Iterator[Count]:
-    count, score_tree, read_on = Count(), tree_programs.score_tree, tree_programs.read_on
+    count, run, read_on = Count(), TreeScorer._run, tree_programs.read_on
 
-    def scoring(module: Any, params: Any, prefixes: Any, roots: Any, tree: Any) -> Any:
-        config = module.config
+    def scoring(scorer: TreeScorer, prefixes: Any, roots: Any, tree: Any) -> Any:
+        config = scorer._config
         each = len(roots) * (of_stack(config, config.num_layers) + of_output(config))
         count.done += each * len(tree.ids)
-        count.useful += each * (1 + int(np.count_nonzero(np.asarray(tree.depths))))
-        return score_tree(module, params, prefixes, roots, tree)
+        count.useful += each * (1 + int(np.count_nonzero(tree.depths)))
+        return run(scorer, prefixes, roots, tree)
 
     def reading(module: Any, params: Any, prefixes: Any, ids: Any, counts: Any) -> Any:
         each = of_stack(module.config, module.config.num_layers)
@@ -57,5 +58,8 @@ def of_search() -> Iterator[Count]:
         count.useful += each * int(counts.sum())
         return read_on(module, params, prefixes, ids, counts)
 
-    with mock.patch.multiple(tree_programs, score_tree=scoring, read_on=reading):
+    with (
+        mock.patch.object(TreeScorer, "_run", scoring),
+        mock.patch.object(tree_programs, "read_on", reading),
+    ):
         yield count

@@ -51,10 +51,10 @@ def translation_model(seed=0, **options):
 
 
 @functools.cache
-def language_model(kind, seed=0):
+def language_model(kind, seed=0, **options):
     if kind == "lstm":
         return _loaded(LSTMLM(LSTMConfig(tokenizer().size, 8, 12, 2)), seed)
-    config = TransformerConfig(tokenizer().size, **SIZES, **LANGUAGE_MODELS[kind])
+    config = TransformerConfig(tokenizer().size, **SIZES, **LANGUAGE_MODELS[kind] | options)
     return _loaded(CausalLM(config), seed)
 
 

@@ -38,15 +38,19 @@ class Prefixes:
         return Layout(positions, own, View(cached >= 0, positions[..., None] - cached))
 
 
+def rooted(tree: Tree, roots: Int[Array, "batch"]) -> Int[Array, "batch nodes"]:
+    """The tree's tokens after each prefix, whose own last token is the root."""
+    return jnp.where(jnp.arange(len(tree.ids)) == 0, roots[:, None], tree.ids)
+
+
 @functools.partial(jax.jit, static_argnums=0)
 def score_tree(
     module: CausalLM, params: Any, prefixes: Prefixes, roots: Int[Array, "batch"], tree: Tree
 ) -> tuple[Float[Array, "batch edges"], KeyValues]:
     """After every prefix and its root token: each edge's log-probability, and each node's cache."""
     model = module.bind({"params": params})
-    ids = jnp.where(jnp.arange(len(tree.ids)) == 0, roots[:, None], tree.ids)
     layout = prefixes.layout(jnp.asarray(tree.depths), jnp.asarray(tree.sees))
-    hidden, own = model.read(ids, layout, prefixes.cache)
+    hidden, own = model.read(rooted(tree, roots), layout, prefixes.cache)
     edges = jnp.asarray(tree.edge_nodes), jnp.asarray(tree.edge_ids)[None]
     return model.log_probs(hidden, *edges), own
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.inference import estimates, tree_programs
+from nc_doc_mt.inference import estimates, layer_by_layer, tree_programs
 from nc_doc_mt.inference.buckets import bucket
 from nc_doc_mt.inference.encoding import too_long
 from nc_doc_mt.inference.placement import Placement
-from nc_doc_mt.inference.tree import Ids, Subtree, subtrees
+from nc_doc_mt.inference.tree import Ids, Subtree, Tree, subtrees
 from nc_doc_mt.inference.tree_programs import Prefixes
 from nc_doc_mt.models.attention import KeyValues, with_distance_tables
 from nc_doc_mt.models.causal_lm import CausalLM
@@ -89,6 +89,7 @@ class TreeScorer:
         self._model, self._module, self._config = model, model.module, model.module.config
         self._placement = placement or Placement()
         self._params = with_distance_tables(self._config, self._placement.parameters(model))
+        self._layers = layer_by_layer.split(self._params) if self._placement.is_one_cpu else None
         positions = self._config.max_positions
         self._max_context = max_context or usual_context(positions)
         if self._max_context >= positions and not self._config.window:
@@ -202,18 +203,19 @@ class TreeScorer:
         padded, prefixes = _padded(states), self._batch(states, max(s.length for s in states))
         roots = np.array([state.root for state in padded], np.int32)
         pieces = subtrees(candidates, len(padded))
-        running = [
-            tree_programs.score_tree(
-                self._module, self._params, prefixes, roots, self._placement.split(piece.tree)
-            )
-            for piece in pieces
-        ]
+        running = [self._run(prefixes, roots, piece.tree) for piece in pieces]
         scores = {}
         for piece, (result, own) in zip(pieces, running, strict=True):
             edges = np.asarray(result, float)[: len(states)]
             scores |= {c: edges[:, p] for c, p in zip(piece.candidates, piece.paths, strict=True)}
             self._scored[0].append(_Scored(states, piece, own))
         return scores
+
+    def _run(self, prefixes: Prefixes, roots: Any, tree: Tree) -> tuple[Any, KeyValues]:
+        inputs = prefixes, roots, self._placement.split(tree)
+        if self._layers:
+            return layer_by_layer.score_tree(self._module, self._layers, *inputs)
+        return tree_programs.score_tree(self._module, self._params, *inputs)
 
     def _follow(
         self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]], trails: list[_Trail]

@@ -74,6 +74,7 @@ class Stack(nn.Module):
     config: TransformerConfig
     num_layers: int
     causal: bool
+    ends: bool = True  # or more layers follow, and the final norm is left out
 
     @nn.compact
     def __call__(
@@ -108,7 +109,8 @@ class Stack(nn.Module):
             layout,
             {name: view for name, (_, view) in (others or {}).items()},
         )
-        return x if config.post_norm else norm(config, "final_norm")(x), key_values
+        normed = self.ends and not config.post_norm
+        return norm(config, "final_norm")(x) if normed else x, key_values
 
 
 class _KeyLayer(nn.Module):

@@ -6,7 +6,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from nc_doc_mt.errors import UserError
-from nc_doc_mt.inference import estimates, tree_programs
+from nc_doc_mt.inference import estimates, layer_by_layer, tree_programs
+from nc_doc_mt.inference.placement import Placement
 from nc_doc_mt.inference.prefix_scorer import prefix_scorer
 from nc_doc_mt.inference.tree import NODE_COUNTS, subtrees
 from tests.tiny_models import ids_of, language_model, lm_score, sentence, translation_model
@@ -28,6 +29,18 @@ def test_cached_scores_equal_scoring_each_whole_prefix_from_scratch(kind):
         parents, texts = rng.integers(3, size=3), rng.choice(candidates, 3).tolist()
         states = scorer.advance([states[p] for p in parents], texts)
         prefixes = [(*prefixes[p], text) for p, text in zip(parents, texts, strict=True)]
+
+
+@pytest.mark.parametrize("options", [{"position": "t5"}, {"post_norm": True}])
+@pytest.mark.parametrize("is_one_cpu", [True, False])
+def test_scanned_layers_and_single_ones_both_give_the_models_scores(options, is_one_cpu):
+    model, placement, texts = language_model("gpt2", **options), Placement(), ["he was", "he hung"]
+    placement.is_one_cpu = is_one_cpu
+    scorer = prefix_scorer(model, placement)
+    scorer.score([scorer.start()], texts)
+    scores = scorer.score(scorer.advance([scorer.start()] * 2, texts), texts)
+    expected = from_scratch(model, [[text] for text in texts], texts)
+    np.testing.assert_allclose(scores, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "xl"])
@@ -90,8 +103,8 @@ def test_a_long_document_loses_its_oldest_sentences_in_flat_memory_and_few_progr
         expected = lm_score(model, kept, "it hung")
         assert scorer.score([state], ["it hung"])[0, 0] == pytest.approx(expected, abs=1e-3)
         assert state.cache.keys.shape[3] == 24
-        programs.append(tree_programs.score_tree._cache_size())
-    assert programs[-1] == programs[5]
+        programs.append(layer_by_layer._layer._cache_size())
+    assert programs[-1] == programs[5] > 0
 
 
 def test_a_long_candidate_stays_whole_and_pushes_the_oldest_context_out():
