@@ -42,5 +42,6 @@ def test_a_run_that_compiled_is_repeated_and_one_that_did_not_is_kept(tmp_path, 
     monkeypatch.setenv(measuring.PROGRAMS, str(tmp_path))
     command = "zipfile", "--create", tmp_path / "program", __file__
     cold, warm = measuring.cold_and_warm(*command)
-    assert cold is not None and cold is not warm
+    assert cold is not None
+    assert cold is not warm
     assert measuring.cold_and_warm(*command)[0] is None
