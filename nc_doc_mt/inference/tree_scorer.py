@@ -204,7 +204,7 @@ class TreeScorer:
         roots = np.array([state.root for state in padded], np.int32)
         pieces = subtrees(candidates, len(padded))
         running = [self._run(prefixes, roots, piece.tree) for piece in pieces]
-        scores = {}
+        scores: dict[Ids, np.ndarray] = {}
         for piece, (result, own) in zip(pieces, running, strict=True):
             edges = np.asarray(result, float)[: len(states)]
             scores |= {c: edges[:, p] for c, p in zip(piece.candidates, piece.paths, strict=True)}
