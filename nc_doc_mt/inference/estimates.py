@@ -2,9 +2,11 @@
 
 The candidates of a beam search repeat each other's phrases, also after the point where their prefix
 tree has branched. So a token is run only where it first follows the `CONTEXT` tokens before it, and
-the other candidates borrow that score.
+the other candidates borrow that score. A phrase is far likelier when it is said again, so each
+repeat within a candidate counts as another phrase.
 """
 
+import collections
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -15,7 +17,13 @@ CONTEXT = 3
 
 
 def _grams(ids: Ids) -> list[Ids]:
-    return [ids[max(0, index - CONTEXT) : index + 1] for index in range(len(ids))]
+    """Each token with its context, after the number of times that the two have come before."""
+    grams, repeats = [], collections.Counter[Ids]()
+    for index in range(len(ids)):
+        gram = ids[max(0, index - CONTEXT) : index + 1]
+        grams.append((repeats[gram], *gram))
+        repeats[gram] += 1
+    return grams
 
 
 def cover(candidates: Sequence[Ids]) -> dict[int, int]:

@@ -80,6 +80,14 @@ def test_a_candidate_made_of_known_phrases_is_estimated_without_being_read():
     np.testing.assert_allclose(guesses, expected, atol=1e-3)
 
 
+def test_a_repeated_phrase_does_not_borrow_from_its_first_mention():
+    loop = (1, 2) * 4
+    candidates = [(0, *loop), (3, *loop[:6])]
+    assert estimates.cover(candidates) == {0: 9, 1: 4}
+    read = {0: -np.arange(9.0, 0, -1), 1: np.zeros(4)}
+    assert estimates.completed(candidates, read).tolist() == [-45, -5 - 4 - 3]
+
+
 def test_a_score_does_not_depend_on_the_other_candidates():
     model, rng = language_model("xl"), np.random.default_rng(1)
     scorer = prefix_scorer(model)
