@@ -45,12 +45,13 @@ class Count:
 def of_search() -> Iterator[Count]:
     count, run, read_on = Count(), TreeScorer._run, tree_programs.read_on
 
-    def scoring(scorer: TreeScorer, prefixes: Any, roots: Any, tree: Any) -> Any:
-        config = scorer._config
-        each = len(roots) * (of_stack(config, config.num_layers) + of_output(config))
-        count.done += each * len(tree.ids)
-        count.useful += each * (1 + int(np.count_nonzero(tree.depths)))
-        return run(scorer, prefixes, roots, tree)
+    def scoring(scorer: TreeScorer, states: Any, trees: Any) -> Any:
+        config, results = scorer._config, run(scorer, states, trees)
+        each = of_stack(config, config.num_layers) + of_output(config)
+        for tree, (scores, _) in zip(trees, results, strict=True):
+            count.done += each * len(scores) * len(tree.ids)
+            count.useful += each * len(states) * (1 + int(np.count_nonzero(tree.depths)))
+        return results
 
     def reading(module: Any, params: Any, prefixes: Any, ids: Any, counts: Any) -> Any:
         each = of_stack(module.config, module.config.num_layers)

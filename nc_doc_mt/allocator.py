@@ -1,4 +1,4 @@
-"""How the program gives back memory. These affect a whole process, so the library sets neither."""
+"""How memory is given back. The settings affect a whole process, so only the program makes them."""
 
 import atexit
 import ctypes
@@ -23,6 +23,12 @@ def keep_freed_memory() -> None:
         return
     for option, value in ((_ARENA_MAX, 1), (_MMAP_MAX, 0), (_TRIM_THRESHOLD, 2**31 - 1)):
         ctypes.CDLL(None).mallopt(option, value)
+
+
+def release_freed_memory() -> None:
+    """Hands the kernel what glibc has kept. It is slow to get back, so this is for rare moments."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def collect_garbage_rarely() -> None:

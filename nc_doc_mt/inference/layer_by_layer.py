@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 from nc_doc_mt.inference.tree import Tree
 from nc_doc_mt.inference.tree_programs import Prefixes, rooted
@@ -41,11 +41,12 @@ def split(params: Any) -> Parameters:
 
 
 def score_tree(
-    module: CausalLM, params: Parameters, prefixes: Prefixes, roots: Int[Array, "batch"], tree: Tree
+    module: CausalLM, params: Parameters, held: Prefixes, rows: Any, roots: Any, tree: Tree
 ) -> tuple[Float[Array, "batch edges"], KeyValues]:
-    x, caches = _embed(module, params.ends, prefixes.lengths, roots, tree), []
+    """The prefixes are the given `rows` of a cache, of which one layer is copied at a time."""
+    x, caches = _embed(module, params.ends, held.lengths, roots, tree), []
     for index, layer in enumerate(params.layers):
-        x, own = _layer(module, layer, index, prefixes, x, tree)
+        x, own = _layer(module, layer, index, held, rows, x, tree)
         caches.append(own)
     return _score(module, params.ends, x, caches, tree)
 
@@ -58,10 +59,10 @@ def _embed(module: CausalLM, params: Any, lengths: Array, roots: Array, tree: Tr
 
 @functools.partial(jax.jit, static_argnums=0)
 def _layer(
-    module: CausalLM, params: Any, index: int, prefixes: Prefixes, x: Hidden, tree: Tree
+    module: CausalLM, params: Any, index: int, held: Prefixes, rows: Array, x: Hidden, tree: Tree
 ) -> tuple[Hidden, KeyValues]:
-    layout = prefixes.layout(jnp.asarray(tree.depths), jnp.asarray(tree.sees))
-    past = jax.tree.map(lambda every: every[index][None], prefixes.cache)
+    layout = held.layout(jnp.asarray(tree.depths), jnp.asarray(tree.sees))
+    past = jax.tree.map(lambda every: every[index, rows][None], held.cache)
     stack = Stack(module.config, 1, causal=True, ends=False)
     return stack.bind({"params": params})(x, layout, past)
 

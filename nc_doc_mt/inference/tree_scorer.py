@@ -13,6 +13,7 @@ from nc_doc_mt.inference import estimates, layer_by_layer, tree_programs
 from nc_doc_mt.inference.buckets import bucket
 from nc_doc_mt.inference.encoding import too_long
 from nc_doc_mt.inference.placement import Placement
+from nc_doc_mt.inference.spare_caches import SpareCaches
 from nc_doc_mt.inference.tree import Ids, Subtree, Tree, subtrees
 from nc_doc_mt.inference.tree_programs import Prefixes
 from nc_doc_mt.models.attention import KeyValues, with_distance_tables
@@ -99,6 +100,7 @@ class TreeScorer:
         nothing: Any = np.zeros((*shape, self._config.head_dim), self._config.dtype)
         cache = self._placement.split(KeyValues(nothing, nothing), axis=None)
         self._empty = Prefix(cache, 0, 0, model.input_tokenizer.start_id, ())
+        self._spares = SpareCaches()
         self._last_start: tuple[tuple[str, ...], Prefix] = ((), self._empty)
         self._scored: collections.deque[list[_Scored]] = collections.deque(maxlen=_CALLS_A_SENTENCE)
 
@@ -200,10 +202,8 @@ class TreeScorer:
                 self._score(states[i : i + most], candidates) for i in range(0, len(states), most)
             ]
             return {ids: np.concatenate([part[ids] for part in parts]) for ids in candidates}
-        padded, prefixes = _padded(states), self._batch(states, max(s.length for s in states))
-        roots = np.array([state.root for state in padded], np.int32)
-        pieces = subtrees(candidates, len(padded))
-        running = [self._run(prefixes, roots, piece.tree) for piece in pieces]
+        pieces = subtrees(candidates, len(_padded(states)))
+        running = self._run(states, [piece.tree for piece in pieces])
         scores: dict[Ids, np.ndarray] = {}
         for piece, (result, own) in zip(pieces, running, strict=True):
             edges = np.asarray(result, float)[: len(states)]
@@ -211,11 +211,19 @@ class TreeScorer:
             self._scored[0].append(_Scored(states, piece, own))
         return scores
 
-    def _run(self, prefixes: Prefixes, roots: Any, tree: Tree) -> tuple[Any, KeyValues]:
-        inputs = prefixes, roots, self._placement.split(tree)
+    def _run(self, states: Sequence[Prefix], trees: list[Tree]) -> list[tuple[Any, KeyValues]]:
+        longest, trees = max(state.length for state in states), self._placement.split(trees)
+        roots = np.array([state.root for state in _padded(states)], np.int32)
         if self._layers:
-            return layer_by_layer.score_tree(self._module, self._layers, *inputs)
-        return tree_programs.score_tree(self._module, self._params, *inputs)
+            held, rows = self._rows(states, self._slots(longest))
+            return [
+                layer_by_layer.score_tree(self._module, self._layers, held, rows, roots, tree)
+                for tree in trees
+            ]
+        batch = self._batch(states, longest)
+        return [
+            tree_programs.score_tree(self._module, self._params, batch, roots, t) for t in trees
+        ]
 
     def _follow(
         self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]], trails: list[_Trail]
@@ -225,7 +233,10 @@ class TreeScorer:
         counts = np.array([len(trail.nodes) for trail in trails], np.int32)
         size = bucket(counts.max(), _PATH_LENGTHS)
         paths = [tree_programs.take_path(t.own, t.row, np.resize(t.nodes, size)) for t in trails]
-        cache = tree_programs.extend(*self._rows(states, slots), slots, paths, counts)
+        spare = self._spares.take(len(paths), slots)
+        cache = tree_programs.extend(*self._rows(states, slots), slots, paths, counts, spare)
+        if self._placement.is_one_cpu:
+            self._spares.watch(cache)
         return self._longer(states, unread, cache)
 
     def _read(self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]]) -> list[Prefix]:
@@ -235,6 +246,7 @@ class TreeScorer:
             for state, sentences in zip(states, unread, strict=True)
         ]
         longest = max(map(_length_after, states, unread))
+        self._spares.release()
         padded, prefixes = _padded(states), self._batch(states, longest)
         for start in range(0, max(map(len, tokens)) - 1, _READ_LENGTHS[-1]):
             parts = [row[:-1][start : start + _READ_LENGTHS[-1]] for row in tokens]
