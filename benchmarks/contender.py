@@ -1,7 +1,7 @@
-"""One stage by one contender, in a process of its own: STAGE CONTENDER POOL.jsonl.
+"""One stage by one contender, in a process of its own: STAGE CONTENDER POOL.jsonl [--load].
 
 Prints the output, the seconds that the work took once the models were loaded and, for our own
-stages, the operations that it needs.
+stages, the operations that it needs. With --load it stops before the work.
 """
 
 import sys
@@ -124,4 +124,6 @@ if __name__ == "__main__":
     # As the program does. The peers have both too.
     keep_freed_memory()
     collect_garbage_rarely()
-    print_report(_work(sys.argv[1], sys.argv[2], Path(sys.argv[3])))
+    loaded = _work(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
+    if "--load" not in sys.argv[4:]:
+        print_report(loaded)

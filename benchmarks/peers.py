@@ -1,6 +1,5 @@
 """The three stages in PyTorch and CTranslate2. None of this imports JAX."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -137,7 +136,3 @@ class CTranslate2:
             batch_type="tokens",
         )
         return [sum(result.log_probs) for result in results]
-
-
-if __name__ == "__main__":  # NAME FOLDER: converts the model, so that no timed run does
-    CTranslate2(sys.argv[1], Path(sys.argv[2]))

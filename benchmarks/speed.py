@@ -44,9 +44,9 @@ def share_of_machine(operations: int, seconds: float) -> float:
 
 def stage_rows(stage: str, pool: Path) -> list[Row]:
     rows, runs = [], []
-    if any("CTranslate2" in name for name in CONTENDERS[stage]):
-        run("benchmarks.peers", wmt.BASE, pool.parent / "int8")
     for contender in CONTENDERS[stage]:
+        # Untimed, since the first load downloads, converts and writes Python's bytecode.
+        run("benchmarks.contender", stage, contender, pool, "--load")
         cold, warm = cold_and_warm("benchmarks.contender", stage, contender, pool)
         runs.append(warm)
         found, baseline = warm.report, runs[0].report
