@@ -12,12 +12,12 @@ from typing import Any
 
 from benchmarks.measuring import print_report
 from nc_doc_mt import Candidate, formats
-from nc_doc_mt.allocator import collect_garbage_rarely, keep_freed_memory
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.protocols import Passage
+from nc_doc_mt.core.allocator import collect_garbage_rarely, keep_freed_memory
+from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.core.protocols import ModelInput
+from nc_doc_mt.pipeline.settings import configured
 from nc_doc_mt.search.beam import search
-from nc_doc_mt.search.shortcut import Shortcut
-from nc_doc_mt.settings import configured
+from nc_doc_mt.search.fast import FastSearch
 
 K, BEAM = 50, 5
 PRESET = configured("de-en")
@@ -28,7 +28,7 @@ Work = Callable[[], dict[str, Any]]
 
 
 def choices(pools: Sequence[Pool], lm: Any, fast: bool = False) -> list[str]:
-    shortcut = Shortcut() if fast else None
+    shortcut = FastSearch() if fast else None
     results = (search(pool, lm, PRESET.weights, beam=BEAM, shortcut=shortcut) for pool in pools)
     return [text for result in results for text in result.translations]
 
@@ -56,27 +56,27 @@ def _our_translation(contender: str, pools: Sequence[Pool]) -> Work:
 
 def _our_pairs(stage: str, sources: Sequence[str], pairs: Sequence[tuple[str, str]]) -> Work:
     from benchmarks.operations import of_translation
+    from nc_doc_mt.backends.jax.encoding import input_ids
+    from nc_doc_mt.backends.jax.pair_scorer import PackedPairScorer
+    from nc_doc_mt.backends.jax.proposer import BeamProposer
     from nc_doc_mt.checkpoints.load import load_model
-    from nc_doc_mt.inference.encoding import input_ids
-    from nc_doc_mt.inference.pair_scorer import PackedPairScorer
-    from nc_doc_mt.inference.proposer import BeamProposer
 
     model: Any = load_model(MT, *(("en", "de") if stage == "channel" else ("de", "en")))
 
     def operations(inputs: Sequence[str], outputs: Sequence[str]) -> int:
-        read = sum(len(input_ids(model, Passage(text))) for text in inputs)
+        read = sum(len(input_ids(model, ModelInput(text))) for text in inputs)
         written = sum(len(model.output_tokenizer.encode(text)) + 1 for text in outputs)
         return of_translation(model.module.config, read, written)
 
     candidates, repeated = zip(*pairs, strict=True)
     if stage == "channel":
         scorer, count = PackedPairScorer(model), operations(candidates, repeated)
-        passages = list(map(Passage, candidates))
+        passages = list(map(ModelInput, candidates))
         return lambda: {"output": scorer.score(passages, repeated).tolist(), "operations": count}
     proposer, count = BeamProposer(model), operations(sources, candidates)
 
     def work() -> dict[str, Any]:
-        found = proposer.propose(list(map(Passage, sources)), K)
+        found = proposer.propose(list(map(ModelInput, sources)), K)
         return {"output": [[c.text for c in pool] for pool in found], "operations": count}
 
     return work

@@ -11,7 +11,7 @@ import huggingface_hub
 from benchmarks.measuring import PROGRAMS, cold_and_warm, run
 from nc_doc_mt import Document, formats
 from nc_doc_mt.experiments.tables import Row
-from nc_doc_mt.settings import configured
+from nc_doc_mt.pipeline.settings import configured
 
 _STARTS = 3
 

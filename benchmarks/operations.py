@@ -8,8 +8,8 @@ from unittest import mock
 
 import numpy as np
 
-from nc_doc_mt.inference import tree_programs
-from nc_doc_mt.inference.tree_scorer import TreeScorer
+from nc_doc_mt.backends.jax import tree_programs
+from nc_doc_mt.backends.jax.tree_scorer import TreeScorer
 from nc_doc_mt.models.config import TransformerConfig
 
 

@@ -10,11 +10,12 @@ import numpy as np
 from benchmarks import operations
 from benchmarks.contender import BEAM, choices
 from benchmarks.measuring import print_report
-from nc_doc_mt import config, formats
-from nc_doc_mt.allocator import keep_freed_memory
+from nc_doc_mt import formats
+from nc_doc_mt.backends.jax.tree_scorer import TreeScorer
 from nc_doc_mt.checkpoints.load import load_model
 from nc_doc_mt.checkpoints.loaded import LoadedModel
-from nc_doc_mt.inference.tree_scorer import TreeScorer
+from nc_doc_mt.core import config
+from nc_doc_mt.core.allocator import keep_freed_memory
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.parameters import abstract_parameters

@@ -6,9 +6,9 @@ from benchmarks import wmt
 from nc_doc_mt import Translator
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import score_cells
-from nc_doc_mt.metrics import Metric, compare, references_of
 from nc_doc_mt.search.decoder import Decoder, translations_of
 from nc_doc_mt.search.tuning import tune_baseline
+from nc_doc_mt.text.metrics import Metric, compare, references_of
 
 SENTENCES = 600
 

@@ -14,7 +14,7 @@ from benchmarks.measuring import PROGRAMS, cold_and_warm, run
 from nc_doc_mt import Document, formats
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import Row
-from nc_doc_mt.metrics import Metric, references_of
+from nc_doc_mt.text.metrics import Metric, references_of
 
 # The first of each stage is the baseline.
 CONTENDERS = {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.measuring import print_report
-from nc_doc_mt.allocator import keep_freed_memory
+from nc_doc_mt.core.allocator import keep_freed_memory
 
 # As in runs/transformer_small.gin, which `_ours` checks.
 ROWS, LENGTH, VOCABULARY = 32, 64, 8000
@@ -18,8 +18,8 @@ Step = Callable[[], float]
 
 
 def _ours(source: np.ndarray, target: np.ndarray, labels: np.ndarray) -> tuple[Step, int]:
-    from nc_doc_mt import config
-    from nc_doc_mt.inference.placement import keep_compiled_programs
+    from nc_doc_mt.backends.jax.placement import keep_compiled_programs
+    from nc_doc_mt.core import config
     from nc_doc_mt.models.parameters import count_parameters
     from nc_doc_mt.models.tokens import Tokens
     from nc_doc_mt.training.packing import Batch

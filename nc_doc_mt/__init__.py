@@ -5,11 +5,11 @@ The names in `__all__` are the public Python API; everything else in the package
 
 from typing import TYPE_CHECKING, Any
 
-from nc_doc_mt.documents import Candidate, Document, DocumentResult, Sentence, SentenceResult
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, Document, DocumentResult, Sentence, SentenceResult
+from nc_doc_mt.core.errors import UserError
 
 if TYPE_CHECKING:
-    from nc_doc_mt.translator import Translator
+    from nc_doc_mt.pipeline import Translator
 
 __all__ = [
     "Candidate",
@@ -27,6 +27,6 @@ def __getattr__(name: str) -> Any:
     """Imports JAX only for those who ask for a `Translator`."""
     if name != "Translator":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from nc_doc_mt.translator import Translator
+    from nc_doc_mt.pipeline import Translator
 
     return Translator

@@ -15,9 +15,9 @@ os.environ.setdefault(
 import pytest
 from hypothesis import settings
 
-from nc_doc_mt import config
 from nc_doc_mt.checkpoints.folder import save_model
 from nc_doc_mt.cli.main import main
+from nc_doc_mt.core import config
 from tests import gcs_stand_in, tiny_models
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)

@@ -6,7 +6,7 @@ import jax
 import pytest
 
 from benchmarks import measuring, operations
-from nc_doc_mt.inference.prefix_scorer import prefix_scorer
+from nc_doc_mt.backends.jax.prefix_scorer import prefix_scorer
 from tests.tiny_models import language_model, translation_model
 
 

@@ -11,16 +11,17 @@ from typing import Any
 
 from etils import epath
 
-from nc_doc_mt import files, formats
+from nc_doc_mt import formats
 from nc_doc_mt.batch.shards import Journal, Manifest, Shard
 from nc_doc_mt.batch.source import Item, Source, absolute
-from nc_doc_mt.documents import Document, DocumentResult
-from nc_doc_mt.errors import StorageError, UserError
-from nc_doc_mt.files import PathLike
+from nc_doc_mt.core import files
+from nc_doc_mt.core.documents import Document, DocumentResult
+from nc_doc_mt.core.errors import StorageError, UserError
+from nc_doc_mt.core.files import PathLike
+from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.formats import BadDocument, ReadOptions
 from nc_doc_mt.formats.jsonl import JSONL
 from nc_doc_mt.formats.lines import extension
-from nc_doc_mt.progress import progress_bar
 
 logger = logging.getLogger(__name__)
 

@@ -19,8 +19,8 @@ from typing import Any
 
 from etils import epath
 
-from nc_doc_mt import files
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core import files
+from nc_doc_mt.core.errors import UserError
 
 VERSION = 1
 LINES_PER_PART = 500  # single lines are joined, so that a large shard is not millions of files

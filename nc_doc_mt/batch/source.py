@@ -13,10 +13,11 @@ from typing import Any
 
 from etils import epath
 
-from nc_doc_mt import formats, gcs
-from nc_doc_mt.documents import Document
-from nc_doc_mt.errors import StorageError, UserError
-from nc_doc_mt.files import PathLike, as_path, is_remote
+from nc_doc_mt import formats
+from nc_doc_mt.core import gcs
+from nc_doc_mt.core.documents import Document
+from nc_doc_mt.core.errors import StorageError, UserError
+from nc_doc_mt.core.files import PathLike, as_path, is_remote
 from nc_doc_mt.formats import BadDocument, ReadOptions
 
 Item = Document | BadDocument

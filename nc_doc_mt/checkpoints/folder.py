@@ -20,8 +20,15 @@ import safetensors.numpy
 from flax import traverse_util
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
-from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import PathLike, as_path, atomic_write, local_copy, make_folder, write_text
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import (
+    PathLike,
+    as_path,
+    atomic_write,
+    local_copy,
+    make_folder,
+    write_text,
+)
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder

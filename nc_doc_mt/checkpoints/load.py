@@ -5,7 +5,7 @@ import os
 from types import ModuleType
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
-from nc_doc_mt.files import PathLike
+from nc_doc_mt.core.files import PathLike
 
 # The first of these modules whose `recognizes(name)` is true takes the name. Each also has
 # `load(name, source_lang, target_lang)`, and `fingerprint(name)`, a hash of the model's content.

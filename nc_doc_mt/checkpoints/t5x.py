@@ -17,8 +17,8 @@ from etils import epath
 from nc_doc_mt.checkpoints.huggingface.t5 import t5_config
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.checkpoints.t5x_arrays import is_checkpoint, read_weights
-from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import as_path
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import as_path
 from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.parameters import abstract_parameters

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from etils import epath
 
-from nc_doc_mt.files import is_remote
+from nc_doc_mt.core.files import is_remote
 
 
 def is_checkpoint(folder: epath.Path) -> bool:

@@ -2,9 +2,9 @@
 
 import argparse
 
-from nc_doc_mt import config
 from nc_doc_mt.cli.gin_options import add_gin_options
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core import config
+from nc_doc_mt.core.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ import hashlib
 
 from nc_doc_mt import batch
 from nc_doc_mt.cli import inputs, model_options
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import as_path
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import as_path
 
 _SKIPPED_DOCUMENTS = 3
 
@@ -63,7 +63,7 @@ def _translate(args: argparse.Namespace, path: str | None) -> int:
 def _share(args: argparse.Namespace) -> tuple[int, int]:
     index, count = args.shard_id, args.num_shards
     if index is None and count is None:
-        from nc_doc_mt import cluster
+        from nc_doc_mt.core import cluster
 
         return cluster.own_share()
     if index is None and count == 1:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, model_options
-from nc_doc_mt.documents import DocumentResult
-from nc_doc_mt.progress import progress_bar
+from nc_doc_mt.core.documents import DocumentResult
+from nc_doc_mt.core.progress import progress_bar
 
 if TYPE_CHECKING:
-    from nc_doc_mt.translator import Translator
+    from nc_doc_mt.pipeline import Translator
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, pool: bool) -> None:

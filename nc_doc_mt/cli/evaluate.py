@@ -7,9 +7,9 @@ from typing import Any
 
 from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, scoring
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.scores import compare_documents
-from nc_doc_mt.metrics import Estimate, compare
+from nc_doc_mt.text.metrics import Estimate, compare
 
 logger = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 import argparse
 import shlex
 
-from nc_doc_mt import config
 from nc_doc_mt.cli.gin_options import add_gin_options
+from nc_doc_mt.core import config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,9 +6,9 @@ import os
 from collections.abc import Callable
 
 from nc_doc_mt import formats
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import PathLike, as_path, is_remote
+from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import PathLike, as_path, is_remote
 from nc_doc_mt.formats import registry
 from nc_doc_mt.formats.alignment import is_blank
 from nc_doc_mt.formats.glossary import load_glossary

@@ -12,10 +12,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from nc_doc_mt import __version__, gcs
-from nc_doc_mt.allocator import collect_garbage_rarely, keep_freed_memory
+from nc_doc_mt import __version__
 from nc_doc_mt.cli.gin_options import expand_gin_flags
-from nc_doc_mt.errors import StorageError, UserError
+from nc_doc_mt.core import gcs
+from nc_doc_mt.core.allocator import collect_garbage_rarely, keep_freed_memory
+from nc_doc_mt.core.errors import StorageError, UserError
 
 COMMANDS = {
     "translate": "translate documents: propose, score and search",

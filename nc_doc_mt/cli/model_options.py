@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from nc_doc_mt import formats
 from nc_doc_mt.cli.gin_options import add_gin_options
 from nc_doc_mt.cli.inputs import glossary_annotator
-from nc_doc_mt.documents import Document
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Document
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.search.beam import MODES
 from nc_doc_mt.text import glossary
 
 if TYPE_CHECKING:
-    from nc_doc_mt.settings import Settings
-    from nc_doc_mt.translator import Translator
+    from nc_doc_mt.pipeline import Translator
+    from nc_doc_mt.pipeline.settings import Settings
 
 _GLOSSARY_WEIGHT = 20.0  # outweighs the models' usual preference for one term over another
 _SETTINGS = (
@@ -52,7 +52,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def read_settings(args: argparse.Namespace) -> "Settings":
     """The preset, overridden by gin files and bindings, overridden by the other options."""
-    from nc_doc_mt.settings import configured
+    from nc_doc_mt.pipeline.settings import configured
 
     settings = configured(args.preset, args.gin_file, args.gin_bindings, args.gin_search_paths)
     settings = settings.updated({name: getattr(args, name) for name in _SETTINGS})
@@ -64,7 +64,7 @@ def read_settings(args: argparse.Namespace) -> "Settings":
 def build_translator(args: argparse.Namespace) -> "Translator":
     settings, annotate = read_settings(args), glossary_annotator(args)
 
-    from nc_doc_mt.translator import Translator
+    from nc_doc_mt.pipeline import Translator
 
     return Translator(settings, annotate=annotate)
 

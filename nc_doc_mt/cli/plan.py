@@ -6,7 +6,7 @@ import json
 import logging
 
 from nc_doc_mt.cli import model_options
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.planning import table
 from nc_doc_mt.planning.topology import Slice, stay_offline
 
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     slices = [Slice.named(name) for name in args.topology or ["v3-8"]]
     stay_offline()
 
-    from nc_doc_mt import config
+    from nc_doc_mt.core import config
     from nc_doc_mt.planning import plans
 
     settings = model_options.read_settings(args).completed()

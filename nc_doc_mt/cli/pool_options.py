@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nc_doc_mt.cli import inputs, model_options
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.formats import Corpus
-from nc_doc_mt.metrics import references_of
-from nc_doc_mt.progress import progress_bar
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.decoder import Decoder
 from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.text.metrics import references_of
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import argparse
 from typing import Any
 
-from nc_doc_mt import config
 from nc_doc_mt.cli.gin_options import add_gin_options
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core import config
+from nc_doc_mt.core.errors import UserError
 
 _FILES = {
     "source": "source sentences, one a line, plain or gzipped; none for monolingual text",

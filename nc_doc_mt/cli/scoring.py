@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nc_doc_mt.cli import inputs
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import write_text
 from nc_doc_mt.evaluation.rate import Rate
-from nc_doc_mt.files import write_text
-from nc_doc_mt.metrics import TOKENIZERS, Estimate, Metric, References, default_tokenizer
+from nc_doc_mt.text.metrics import TOKENIZERS, Estimate, Metric, References, default_tokenizer
 
 
 def positive(text: str) -> int:

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nc_doc_mt import config
+    from nc_doc_mt.core import config
     from nc_doc_mt.training.train import train
 
     config.parse(args.gin_file, args.gin_bindings, args.gin_search_paths)

@@ -4,11 +4,11 @@ import argparse
 import logging
 
 from nc_doc_mt.cli import inputs, model_options, pool_options, scoring
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.metrics import references_of
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.search.grid import GRIDS
 from nc_doc_mt.search.objective import BUILT_IN
 from nc_doc_mt.search.tuning import available_scores, tune, tune_baseline
+from nc_doc_mt.text.metrics import references_of
 
 logger = logging.getLogger(__name__)
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.metrics import Estimate, Metric, compare, default_tokenizer, references_of
+from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.search.decoder import Decoder, translations_of
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.search.tuning import tune
+from nc_doc_mt.text.metrics import Estimate, Metric, compare, default_tokenizer, references_of
 
 _MODEL_SETS = (
     ("proposal",),

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.metrics import Estimate, Metric, compare, default_tokenizer, references_of
+from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.decoder import Decoder, translations_of
 from nc_doc_mt.search.objective import Weights
+from nc_doc_mt.text.metrics import Estimate, Metric, compare, default_tokenizer, references_of
 
 KS = (1, 2, 5, 10, 20, 50, 100)
 

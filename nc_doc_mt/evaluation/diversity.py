@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.metrics import Metric, default_tokenizer
+from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.search.candidates import distinct
+from nc_doc_mt.text.metrics import Metric, default_tokenizer
 
 
 @dataclass(frozen=True)
-class Diversity:
+class PoolDiversity:
     """A lower `pairwise_bleu` is more diverse. `candidates` is the mean of the distinct ones."""
 
     pairwise_bleu: float
@@ -20,7 +20,7 @@ class Diversity:
     sentences: int
 
 
-def diversity(pools: Sequence[Pool], metric: Metric | None = None) -> Diversity:
+def diversity(pools: Sequence[Pool], metric: Metric | None = None) -> PoolDiversity:
     """Returns corpus BLEU over every ordered pair of a sentence's distinct candidates."""
     groups = [
         [candidate.text for candidate in distinct(sentence.candidates) if candidate.text]
@@ -33,4 +33,4 @@ def diversity(pools: Sequence[Pool], metric: Metric | None = None) -> Diversity:
         raise UserError("no sentence has two distinct candidates to compare")
     metric = metric or Metric(tokenize=default_tokenizer(groups))
     total = np.sum([metric.pairwise_statistics(texts) for texts in groups], axis=0)
-    return Diversity(metric.score(total), sum(map(len, groups)) / len(groups), len(groups))
+    return PoolDiversity(metric.score(total), sum(map(len, groups)) / len(groups), len(groups))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from nc_doc_mt.documents import DocumentResult
+from nc_doc_mt.core.documents import DocumentResult
 from nc_doc_mt.search.beam import PROPOSAL_ONLY, search
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.decoder import Decoder, pool_of

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nc_doc_mt.documents import Candidate, DocumentResult, Pool, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.rate import Rate
 
 

@@ -1,4 +1,4 @@
-"""Perplexity per word, which does not depend on a model's vocabulary."""
+"""Likelihood per word, which does not depend on a model's vocabulary."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.progress import progress_bar
-from nc_doc_mt.protocols import PrefixScorer
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.text.words import count_words
 
 _BATCH = 64  # sentences scored in one call, where they share their prefix
 
 
 @dataclass(frozen=True)
-class Perplexity:
+class Likelihood:
     log_probability: float
     words: int
     sentences: int
@@ -32,7 +32,7 @@ def perplexity(
     *,
     in_context: bool = True,
     context: Sequence[str] = (),
-) -> Perplexity:
+) -> Likelihood:
     """Scores each sentence after the ones before it, or else as the first of its document."""
     documents = [[text.strip() for text in texts if text.strip()] for texts in documents]
     sentences = [text for texts in documents for text in texts]
@@ -52,4 +52,4 @@ def perplexity(
                 batch = sentences[first : first + _BATCH]
                 total += float(np.sum(lm.score([start], batch), dtype=float))
                 bar.update(len(batch))
-    return Perplexity(total, sum(map(count_words, sentences)), len(sentences))
+    return Likelihood(total, sum(map(count_words, sentences)), len(sentences))

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import PathLike, as_path, make_folder, write_text
 from nc_doc_mt.evaluation.sheets import Item, read_sheet, write_sheet
-from nc_doc_mt.files import PathLike, as_path, make_folder, write_text
-from nc_doc_mt.metrics import Metric, default_tokenizer, sign_test
+from nc_doc_mt.text.metrics import Metric, default_tokenizer, sign_test
 
 logger = logging.getLogger(__name__)
 

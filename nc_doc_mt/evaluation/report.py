@@ -8,13 +8,13 @@ from typing import Any
 
 import jinja2
 
-from nc_doc_mt.documents import DocumentResult
+from nc_doc_mt.core.documents import DocumentResult
+from nc_doc_mt.core.files import PathLike, atomic_write
+from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.evaluation.explanation import Decision, explain, weights_in_use
-from nc_doc_mt.files import PathLike, atomic_write
-from nc_doc_mt.protocols import PrefixScorer
 from nc_doc_mt.search.decoder import Decoder
+from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.search.objective import Weights
-from nc_doc_mt.search.shortcut import Shortcut
 from nc_doc_mt.text.words import split_words
 
 _PUNCTUATION = '.,;:!?"“”„«»()…，。！？；：、'
@@ -37,7 +37,7 @@ class Report:
         *,
         mode: str = "doc",
         context: Sequence[str] = (),
-        shortcut: Shortcut | None = None,
+        shortcut: FastSearch | None = None,
         title: str = "Translation",
     ):
         self._lm, self._weights, self._mode = lm, weights, mode

@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Sequence
 
-from nc_doc_mt.documents import Document
-from nc_doc_mt.metrics import Estimate, Metric, compare
+from nc_doc_mt.core.documents import Document
+from nc_doc_mt.text.metrics import Estimate, Metric, compare
 
 
 def by_document(sentences: Sequence[str], documents: Sequence[Document]) -> list[Sequence[str]]:

@@ -12,8 +12,8 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
-from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import PathLike, as_path, atomic_write
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import PathLike, as_path, atomic_write
 
 CHOICES = ("A", "B", "tie")
 _HEADER = ("item", "better: A, B or tie", "reference", "translation A", "translation B")

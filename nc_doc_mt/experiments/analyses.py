@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import gin
 
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.ablation import ablate
 from nc_doc_mt.evaluation.curve import KS, nbest_curve
 from nc_doc_mt.evaluation.diversity import diversity

@@ -10,7 +10,7 @@ import gin
 from etils import epath
 
 from nc_doc_mt.checkpoints.folder import ARCHITECTURES, recognizes
-from nc_doc_mt.errors import require_count
+from nc_doc_mt.core.errors import require_count
 from nc_doc_mt.experiments import synthetic
 from nc_doc_mt.experiments.stage import Figures, Needs, Stage, Study, chosen
 from nc_doc_mt.preparation.backtranslate import FILES, Backtranslation, backtranslate

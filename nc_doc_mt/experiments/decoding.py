@@ -8,20 +8,20 @@ import gin
 from etils import epath
 
 from nc_doc_mt import formats
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.errors import UserError, require_count
+from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.core.errors import UserError, require_count
+from nc_doc_mt.core.files import write_text
 from nc_doc_mt.experiments.building import Train, text_folder
 from nc_doc_mt.experiments.scoring import Scoring
 from nc_doc_mt.experiments.stage import Figures, Needs, Stage, Study, chosen
-from nc_doc_mt.files import write_text
-from nc_doc_mt.metrics import references_of
+from nc_doc_mt.pipeline import Translator
 from nc_doc_mt.preparation.corpus import under
 from nc_doc_mt.search.beam import MODES
 from nc_doc_mt.search.decoder import Decoder, translations_of
 from nc_doc_mt.search.grid import GRIDS
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.search.tuning import tune, tune_baseline
-from nc_doc_mt.translator import Translator
+from nc_doc_mt.text.metrics import references_of
 
 
 @gin.configurable

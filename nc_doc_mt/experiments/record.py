@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from etils import epath
 
-from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import make_folder, write_text
 from nc_doc_mt.experiments.stage import Figures, Stage
-from nc_doc_mt.files import make_folder, write_text
 
 VERSION = 1
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from etils import epath
 
+from nc_doc_mt.core.files import atomic_write, make_folder, write_text
 from nc_doc_mt.experiments.record import Record, read_record
 from nc_doc_mt.experiments.stage import Stage
 from nc_doc_mt.experiments.tables import Plot, Row, Table
-from nc_doc_mt.files import atomic_write, make_folder, write_text
 
 VERSION = 1
 

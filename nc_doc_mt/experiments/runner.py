@@ -14,12 +14,12 @@ from dataclasses import dataclass
 import gin
 import jax
 
-from nc_doc_mt import cluster, config
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core import cluster, config
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import as_path, make_folder, sole_writer, writing
 from nc_doc_mt.experiments.record import Record, read_record, write_record
 from nc_doc_mt.experiments.results import write_results
 from nc_doc_mt.experiments.stage import Stage, Study
-from nc_doc_mt.files import as_path, make_folder, sole_writer, writing
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import gin
 import numpy as np
 
-from nc_doc_mt.metrics import Metric
+from nc_doc_mt.text.metrics import Metric
 from nc_doc_mt.text.preprocessing import Preprocessing
 
 

@@ -10,8 +10,8 @@ import gin
 from etils import epath
 
 from nc_doc_mt.checkpoints.load import model_fingerprint
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import PathLike, as_path
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import PathLike, as_path
 from nc_doc_mt.preparation.corpus import file_digest
 from nc_doc_mt.preparation.store import Prepared, is_prepared
 

@@ -15,7 +15,7 @@ import random
 import re
 from collections.abc import Iterable, Sequence
 
-from nc_doc_mt.files import PathLike, atomic_write, make_folder
+from nc_doc_mt.core.files import PathLike, atomic_write, make_folder
 
 _SUBJECTS = {
     "he": [("国王", "the king"), ("男孩", "the boy")],

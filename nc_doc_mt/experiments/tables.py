@@ -7,11 +7,11 @@ from typing import Any
 
 import gin
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.experiments.decoding import Decode
 from nc_doc_mt.experiments.scoring import Scoring
 from nc_doc_mt.experiments.stage import Figures, Needs, Stage, Study, chosen
-from nc_doc_mt.metrics import Estimate, Metric, References, compare, references_of
+from nc_doc_mt.text.metrics import Estimate, Metric, References, compare, references_of
 
 Row = dict[str, Any]
 

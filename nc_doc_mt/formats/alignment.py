@@ -4,8 +4,8 @@ import itertools
 import logging
 from collections.abc import Sequence
 
-from nc_doc_mt.documents import Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats.corpus import Corpus
 
 logger = logging.getLogger(__name__)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from nc_doc_mt.documents import Document, Sentence
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import PathLike
+from nc_doc_mt.core.documents import Document, Sentence
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.formats.lines import TextFile
 
 

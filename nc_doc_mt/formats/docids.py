@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from nc_doc_mt.documents import Document, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Document, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats.alignment import is_blank
 from nc_doc_mt.formats.corpus import Block, Piece, UniqueIds
 from nc_doc_mt.formats.lines import TextFile

@@ -5,7 +5,7 @@ import logging
 import re
 from typing import IO
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 
 logger = logging.getLogger(__name__)
 

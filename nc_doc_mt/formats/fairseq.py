@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from nc_doc_mt.documents import Candidate, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats import numbered
 from nc_doc_mt.formats.corpus import Format, Piece, ReadOptions, line_block
 from nc_doc_mt.formats.lines import TextFile

@@ -1,7 +1,7 @@
 """Glossary files: a source term and a target term a line, with a tab between them."""
 
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import PathLike
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.formats.lines import TextFile
 from nc_doc_mt.formats.table import read_table
 from nc_doc_mt.text.glossary import Glossary

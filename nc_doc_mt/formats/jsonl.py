@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from nc_doc_mt.documents import Candidate, Document, DocumentResult, Sentence, SentenceResult
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, Document, DocumentResult, Sentence, SentenceResult
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats import limits
 from nc_doc_mt.formats.corpus import Block, Format, Piece, ReadOptions
 from nc_doc_mt.formats.lines import Line, TextFile

@@ -1,7 +1,7 @@
 """How large an input may be. Each limit is far above real data, and bounds our memory."""
 
-from nc_doc_mt.documents import Document
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Document
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.text.words import count_words
 
 SENTENCE_WORDS = 2_000

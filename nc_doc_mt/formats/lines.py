@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import IO, NamedTuple, cast
 
-from nc_doc_mt import gcs
-from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import PathLike, open_bytes
+from nc_doc_mt.core import gcs
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import PathLike, open_bytes
 from nc_doc_mt.formats import encodings, limits
 
 _CHUNK = 1 << 16

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nc_doc_mt.documents import Candidate, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats.corpus import Block, fill_gaps, one_line
 
 SYSTEM = "nc-doc-mt"

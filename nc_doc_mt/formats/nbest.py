@@ -5,8 +5,8 @@ import re
 import statistics
 from collections.abc import Iterator, Mapping
 
-from nc_doc_mt.documents import Candidate, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats import numbered
 from nc_doc_mt.formats.corpus import Format, Piece, ReadOptions
 from nc_doc_mt.formats.jsonl import BUILT_IN_SCORES

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from nc_doc_mt.documents import Candidate, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats import limits
 from nc_doc_mt.formats.corpus import Piece, line_block
 

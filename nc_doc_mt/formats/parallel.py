@@ -8,7 +8,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from nc_doc_mt.files import PathLike
+from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.formats import docids
 from nc_doc_mt.formats.alignment import align, is_blank
 from nc_doc_mt.formats.corpus import Corpus, Piece, ReadOptions, line_block

@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 
-from nc_doc_mt.documents import Sentence
+from nc_doc_mt.core.documents import Sentence
 from nc_doc_mt.formats.corpus import Block, Format, Piece, ReadOptions, line_block
 from nc_doc_mt.formats.lines import Line, TextFile
 from nc_doc_mt.text.sentences import split_sentences

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from nc_doc_mt.documents import Candidate, Document
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import PathLike
+from nc_doc_mt.core.documents import Candidate, Document
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.formats import limits
 from nc_doc_mt.formats.alignment import align
 from nc_doc_mt.formats.corpus import BadDocument, Block, Corpus, Format, Piece, ReadOptions

@@ -1,6 +1,6 @@
 """The formats, and the choice among them. A new format is a module and a line in `FORMATS`."""
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats import fairseq, jsonl, nbest, plain, prose, sgml, srt, tsv, wmt_xml
 from nc_doc_mt.formats.corpus import Format
 from nc_doc_mt.formats.lines import TextFile

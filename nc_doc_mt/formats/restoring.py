@@ -5,10 +5,10 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from nc_doc_mt.documents import Sentence
+from nc_doc_mt.core.documents import Sentence
 from nc_doc_mt.formats import limits
 from nc_doc_mt.formats.corpus import Block, Piece, ReadOptions
-from nc_doc_mt.text.restore import Preparation, diagnose
+from nc_doc_mt.text.restore import Processing, diagnose
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def restored(pieces: Iterable[Piece], name: str, options: ReadOptions) -> Iterat
         yield piece
 
 
-def _diagnose(sample: Sequence[Sentence]) -> dict[str, Preparation]:
+def _diagnose(sample: Sequence[Sentence]) -> dict[str, Processing]:
     texts: dict[str, list[str]] = {"source": [], "reference": []}
     for sentence in sample:
         texts["source"].append(sentence.source)
@@ -46,10 +46,10 @@ def _diagnose(sample: Sequence[Sentence]) -> dict[str, Preparation]:
     }
 
 
-def _undo(sentence: Sentence, found: dict[str, Preparation], options: ReadOptions) -> Sentence:
+def _undo(sentence: Sentence, found: dict[str, Processing], options: ReadOptions) -> Sentence:
     def undo(key: str, text: str, language: str | None) -> str:
         too_long = len(text) > limits.SENTENCE_CHARACTERS
-        return text if too_long else found.get(key, Preparation()).undo(text, language)
+        return text if too_long else found.get(key, Processing()).undo(text, language)
 
     target = options.target_lang
     return replace(

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from nc_doc_mt.documents import Candidate, Sentence
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import PathLike
+from nc_doc_mt.core.documents import Candidate, Sentence
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.formats import docids, registry
 from nc_doc_mt.formats.corpus import Block, Corpus, Format, Piece, ReadOptions
 from nc_doc_mt.formats.lines import TextFile

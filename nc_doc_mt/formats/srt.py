@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from nc_doc_mt.documents import Document, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Document, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats.corpus import Block, Format, Piece, ReadOptions
 from nc_doc_mt.formats.lines import Line, TextFile
 from nc_doc_mt.text.sentences import join_lines

@@ -4,7 +4,7 @@ import csv
 import re
 from typing import NamedTuple
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats.lines import TextFile
 
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from nc_doc_mt.documents import Candidate, Document, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, Document, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats.corpus import (
     Block,
     Format,

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from lxml import etree
 
-from nc_doc_mt.documents import Document
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Document
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats import markup
 from nc_doc_mt.formats.corpus import Block, Format, Piece, ReadOptions, UniqueIds
 from nc_doc_mt.formats.lines import TextFile

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import IO, cast
 
-from nc_doc_mt.documents import Document, DocumentResult
-from nc_doc_mt.files import PathLike, atomic_write
+from nc_doc_mt.core.documents import Document, DocumentResult
+from nc_doc_mt.core.files import PathLike, atomic_write
 from nc_doc_mt.formats import jsonl
 from nc_doc_mt.formats.corpus import Corpus, Format, Piece, ReadOptions
 from nc_doc_mt.formats.lines import extension

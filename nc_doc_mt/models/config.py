@@ -5,7 +5,7 @@ from typing import Any
 
 import gin
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 
 _CHOICES = {
     "activation": ("relu", "gelu", "gelu_tanh", "silu"),

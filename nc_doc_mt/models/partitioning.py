@@ -10,7 +10,7 @@ import numpy as np
 from jax.experimental import mesh_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 
 AxisRules = tuple[tuple[str, str | None], ...]
 

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
-from nc_doc_mt.errors import first_line
+from nc_doc_mt.core.errors import first_line
 from nc_doc_mt.planning.topology import Slice
 
 _UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
@@ -25,7 +25,7 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Footprint:
     """`memory` is the bytes on each core, or None if the compiler refused without a figure.
 
     `operations` are those of one call's matrix products over all cores, and `least_seconds` is
@@ -43,11 +43,11 @@ class Estimate:
     least_seconds: float
 
 
-def estimate(program: Program, tpu: Slice) -> Estimate:
+def estimate(program: Program, tpu: Slice) -> Footprint:
     chip = tpu.generation
     fits, memory = _compile(program.traced)
     operations = count_operations(program.traced.jaxpr.jaxpr)
-    return Estimate(
+    return Footprint(
         name=program.name,
         work=program.work,
         topology=str(tpu),

@@ -4,21 +4,21 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
-from nc_doc_mt import config
 from nc_doc_mt.checkpoints.folder import ARCHITECTURES
 from nc_doc_mt.checkpoints.load import load_model
+from nc_doc_mt.core import config
 from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.parameters import count_parameters
-from nc_doc_mt.planning.compiling import Estimate, Program, estimate
-from nc_doc_mt.planning.decoder import Decoder
+from nc_doc_mt.pipeline.settings import Settings
+from nc_doc_mt.planning.compiling import Footprint, Program, estimate
+from nc_doc_mt.planning.inference import InferencePrograms
 from nc_doc_mt.planning.topology import Slice
-from nc_doc_mt.settings import Settings
 from nc_doc_mt.training.settings import Recipe
 from nc_doc_mt.training.step import configured_trainer
 
 
-def plan_training(tpu: Slice) -> Iterator[Estimate]:
+def plan_training(tpu: Slice) -> Iterator[Footprint]:
     """The train step that gin describes."""
     devices = tpu.devices()
     with config.configuring():
@@ -29,7 +29,7 @@ def plan_training(tpu: Slice) -> Iterator[Estimate]:
     yield estimate(Program("train step", work, count_parameters(state.params), traced), tpu)
 
 
-def plan_decoding(tpu: Slice, settings: Settings) -> Iterator[Estimate]:
+def plan_decoding(tpu: Slice, settings: Settings) -> Iterator[Footprint]:
     """The programs of the models that `settings` name or, if none, of the one that gin describes.
 
     They are for one host, since hosts decode apart from each other.
@@ -48,7 +48,7 @@ def plan_decoding(tpu: Slice, settings: Settings) -> Iterator[Estimate]:
             (role, "the model") for role in (("proposal", "channel") if translates else ("lm",))
         ]
     models = {name: _for_inference(module, settings) for name, module in models.items()}
-    decoder = Decoder(models, settings, devices)
+    decoder = InferencePrograms(models, settings, devices)
     for role, name in roles:
         for program in decoder.programs(role, name):
             yield estimate(program, tpu.host())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from nc_doc_mt.planning.compiling import Estimate
+    from nc_doc_mt.planning.compiling import Footprint
 
 HEADER = (
     *("Program", "TPU", "One call", "Parameters", "Memory a core", "Fits"),
@@ -12,7 +12,7 @@ HEADER = (
 )
 
 
-def cells(estimate: "Estimate") -> tuple[str, ...]:
+def cells(estimate: "Footprint") -> tuple[str, ...]:
     used = "over" if estimate.memory is None else f"{estimate.memory / 2**30:.2f} of"
     return (
         estimate.name,

@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from typing import Any
 
-from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.core.errors import UserError, first_line
 
 
 @dataclass(frozen=True)

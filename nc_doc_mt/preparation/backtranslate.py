@@ -16,16 +16,23 @@ from typing import Any
 import gin
 from etils import epath
 
+from nc_doc_mt.backends.jax import encoding
+from nc_doc_mt.backends.jax.proposer import BeamProposer
+from nc_doc_mt.backends.jax.token_search import Sampling
 from nc_doc_mt.checkpoints.load import load_model, model_fingerprint
 from nc_doc_mt.checkpoints.loaded import LoadedModel
-from nc_doc_mt.errors import UserError, require_count
-from nc_doc_mt.files import PathLike, atomic_write, make_folder, sole_writer, write_text, writing
-from nc_doc_mt.inference import encoding
-from nc_doc_mt.inference.proposer import BeamProposer
-from nc_doc_mt.inference.token_search import Sampling
+from nc_doc_mt.core.errors import UserError, require_count
+from nc_doc_mt.core.files import (
+    PathLike,
+    atomic_write,
+    make_folder,
+    sole_writer,
+    write_text,
+    writing,
+)
+from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.core.protocols import ModelInput
 from nc_doc_mt.preparation.corpus import TextFiles, batched, file_digest, parse_files
-from nc_doc_mt.progress import progress_bar
-from nc_doc_mt.protocols import Passage
 
 logger = logging.getLogger(__name__)
 
@@ -117,19 +124,19 @@ def _translate(
     return parts
 
 
-def _passages(settings: Backtranslation, context: int) -> Iterator[Passage]:
+def _passages(settings: Backtranslation, context: int) -> Iterator[ModelInput]:
     for files in settings.files():
         earlier: collections.deque[str] = collections.deque(maxlen=context)
         document = None
         for row in files.rows():
             if row.document != document:
                 earlier.clear()
-            yield Passage(row.texts[0], tuple(earlier), f"{files.target}:{row.line}")
+            yield ModelInput(row.texts[0], tuple(earlier), f"{files.target}:{row.line}")
             earlier.append(row.texts[0])
             document = row.document
 
 
-def _fits(model: LoadedModel, passage: Passage) -> bool:
+def _fits(model: LoadedModel, passage: ModelInput) -> bool:
     try:
         encoding.input_ids(model, passage)
     except UserError:

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from nc_doc_mt import formats
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import PathLike, as_path, is_remote
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import PathLike, as_path, is_remote
 
 T = TypeVar("T")
 
 _PATHS = ("source", "target", "docids")
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     """One line of each side. `document` counts up within its files; `line` starts at 1."""
 
     texts: tuple[str, ...]
@@ -59,7 +59,7 @@ class TextFiles:
 
     @property
     def sides(self) -> dict[str, str]:
-        """The path of each side, in the order of `Row.texts`."""
+        """The path of each side, in the order of `TextRow.texts`."""
         return {**({"source": self.source} if self.source else {}), "target": self.target}
 
     @property
@@ -87,7 +87,7 @@ class TextFiles:
                 raise UserError(f"{self.paths[0]} has {counts[0]} lines, but {path} has {count}")
         return counts[0]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TextRow]:
         """Yields every line but the blank ones that separate documents. Call `check` first."""
         by_blanks = self.source is None if self.blank_lines is None else self.blank_lines
         document, last_id = 0, None
@@ -101,7 +101,7 @@ class TextFiles:
             elif not any(texts):
                 document += 1
                 continue
-            yield Row(texts, document, line)
+            yield TextRow(texts, document, line)
 
     def _lines(self, path: str) -> Iterator[str]:
         return itertools.islice(formats.iter_lines(path, self.encoding), self.max_lines)

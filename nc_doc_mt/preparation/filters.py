@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from nc_doc_mt.preparation.corpus import Row
+from nc_doc_mt.preparation.corpus import TextRow
 from nc_doc_mt.preparation.settings import Filters
 from nc_doc_mt.text.words import count_words
 
@@ -24,7 +24,7 @@ class Sieve:
         self._segmented = segmented
         self._seen: set[int] = set()
 
-    def judge(self, rows: Iterable[Row]) -> Iterator[tuple[Row, str | None]]:
+    def judge(self, rows: Iterable[TextRow]) -> Iterator[tuple[TextRow, str | None]]:
         """Yields each row with the reason to drop it, or with None."""
         if self._filters.duplicates != "documents":
             yield from ((row, self._fault(row.texts)) for row in rows)

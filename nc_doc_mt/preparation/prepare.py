@@ -21,8 +21,8 @@ from typing import Any
 
 from etils import epath
 
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import (
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import (
     PathLike,
     as_path,
     atomic_write,
@@ -31,12 +31,12 @@ from nc_doc_mt.files import (
     sole_writer,
     writing,
 )
-from nc_doc_mt.preparation.corpus import Row, TextFiles, batched
+from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.preparation.corpus import TextFiles, TextRow, batched
 from nc_doc_mt.preparation.filters import Sieve
 from nc_doc_mt.preparation.settings import Preparation, Side
 from nc_doc_mt.preparation.store import MANIFEST, Prepared, PreparedWriter, is_prepared
 from nc_doc_mt.preparation.vocabulary import borrow_tokenizer
-from nc_doc_mt.progress import progress_bar
 from nc_doc_mt.text.preprocessing import Preprocessing, learn_true_cases
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer, train_tokenizer
 
@@ -125,10 +125,12 @@ def _sift(
     return documents, dict(dropped.most_common())
 
 
-def _tokenized(rows: Iterable[Row], steps: Sequence[Preprocessing], workers: int) -> Iterator[Row]:
+def _tokenized(
+    rows: Iterable[TextRow], steps: Sequence[Preprocessing], workers: int
+) -> Iterator[TextRow]:
     work = functools.partial(_tokenize_batch, steps)
     with contextlib.ExitStack() as stack:
-        mapped: Callable[..., Iterable[list[Row]]] = map
+        mapped: Callable[..., Iterable[list[TextRow]]] = map
         if workers > 1:  # a fork would copy the threads of JAX and of the tokenizers library
             spawn = multiprocessing.get_context("spawn")
             mapped = stack.enter_context(ProcessPoolExecutor(workers, spawn)).map
@@ -137,9 +139,9 @@ def _tokenized(rows: Iterable[Row], steps: Sequence[Preprocessing], workers: int
             yield from itertools.chain.from_iterable(mapped(work, batches))
 
 
-def _tokenize_batch(steps: Sequence[Preprocessing], rows: Sequence[Row]) -> list[Row]:
+def _tokenize_batch(steps: Sequence[Preprocessing], rows: Sequence[TextRow]) -> list[TextRow]:
     return [
-        Row(tuple(map(Preprocessing.tokenize, steps, row.texts)), row.document, row.line)
+        TextRow(tuple(map(Preprocessing.tokenize, steps, row.texts)), row.document, row.line)
         for row in rows
     ]
 

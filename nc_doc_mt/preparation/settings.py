@@ -7,7 +7,7 @@ from typing import Any
 
 import gin
 
-from nc_doc_mt.errors import UserError, require_count
+from nc_doc_mt.core.errors import UserError, require_count
 from nc_doc_mt.preparation.corpus import TextFiles, parse_files
 from nc_doc_mt.text.preprocessing import Preprocessing
 

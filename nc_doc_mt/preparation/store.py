@@ -20,8 +20,8 @@ from typing import Any
 import numpy as np
 from etils import epath
 
-from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import PathLike, as_path, local_copy, write_text
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import PathLike, as_path, local_copy, write_text
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer, load_tokenizer
 
 VERSION = 1

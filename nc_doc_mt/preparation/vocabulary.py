@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.preparation.store import Prepared, is_prepared
 from nc_doc_mt.text.preprocessing import Preprocessing
 from nc_doc_mt.text.tokenizer import Tokenizer

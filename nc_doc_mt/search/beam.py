@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.documents import Candidate, DocumentResult, Pool, SentenceResult
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.protocols import PrefixScorer
+from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool, SentenceResult
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.search.candidates import eligible
+from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.search.objective import Weights, own_scores, weigh
 from nc_doc_mt.search.pruning import pruned_scores
-from nc_doc_mt.search.shortcut import Shortcut
 
 MODES = ("doc", "sent", "proposal")
 PROPOSAL_ONLY = Weights(lm=0.0, proposal=1.0, channel=0.0, length=0.0)
@@ -32,7 +32,7 @@ def search(
     *,
     mode: str = "doc",
     beam: int = 5,
-    shortcut: Shortcut | None = None,
+    shortcut: FastSearch | None = None,
     context: Sequence[str] = (),
     on_sentence: Callable[[], object] = lambda: None,
 ) -> DocumentResult:

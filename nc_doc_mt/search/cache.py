@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.protocols import Estimator, PrefixScorer
+from nc_doc_mt.core.protocols import Estimator, PrefixScorer
 
 
 @dataclass(eq=False)

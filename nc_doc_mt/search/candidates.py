@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from nc_doc_mt.documents import Candidate, Pool
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, Pool
+from nc_doc_mt.core.errors import UserError
 
 
 def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:

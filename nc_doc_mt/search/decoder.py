@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.documents import DocumentResult, Pool
-from nc_doc_mt.progress import progress_bar
-from nc_doc_mt.protocols import PrefixScorer
+from nc_doc_mt.core.documents import DocumentResult, Pool
+from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.cache import CachedScorer
 from nc_doc_mt.search.candidates import eligible
+from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.search.objective import Weights
-from nc_doc_mt.search.shortcut import Shortcut
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Decoder:
     lm: PrefixScorer[Any] | None = None
     mode: str = "doc"
     beam: int = 5
-    shortcut: Shortcut | None = None
+    shortcut: FastSearch | None = None
     context: Sequence[str] = ()
 
     def __post_init__(self) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from nc_doc_mt.documents import Candidate
-from nc_doc_mt.metrics import Metric, References
+from nc_doc_mt.core.documents import Candidate
 from nc_doc_mt.search.objective import BUILT_IN, own_scores
+from nc_doc_mt.text.metrics import Metric, References
 
 Setting = tuple[float, ...]
 """A weight for each of a `Surface`'s names."""

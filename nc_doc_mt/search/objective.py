@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from nc_doc_mt.documents import Candidate
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.text.words import count_words
 
 BUILT_IN = ("lm", "proposal", "channel", "length")

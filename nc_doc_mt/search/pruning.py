@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.protocols import PrefixScorer, TokenScorer
+from nc_doc_mt.core.protocols import PrefixScorer, TokenScorer
 
 _FEWEST_TO_PRUNE = 8  # with fewer candidates, a further call costs more than it saves
 _MARGIN = 3.0  # nats by which another prefix may suit a beginning better, without a further call

@@ -8,14 +8,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nc_doc_mt.documents import Candidate, DocumentResult, Pool
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.metrics import Metric, default_tokenizer, references_of
+from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.search.beam import PROPOSAL_ONLY
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.decoder import Decoder, translations_of
 from nc_doc_mt.search.grid import GRIDS, Ranking, Setting, Surface
 from nc_doc_mt.search.objective import WEIGHTS_VERSION, Weights
+from nc_doc_mt.text.metrics import Metric, default_tokenizer, references_of
 
 MAX_DECODES = 4  # none costs more than a plain one, which leaves a fifth for the arithmetic
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 
-from nc_doc_mt.documents import Pool, Sentence
+from nc_doc_mt.core.documents import Pool, Sentence
 from nc_doc_mt.text.words import split_words
 
 FEATURE = "glossary"

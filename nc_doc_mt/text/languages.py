@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 
 
 @dataclass(frozen=True)

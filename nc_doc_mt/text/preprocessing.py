@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 
 CASINGS = ("keep", "lower", "true")
 

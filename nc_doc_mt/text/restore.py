@@ -24,7 +24,7 @@ _ELISION = re.compile(r"\b(?:[cdjlmn]|qu|dell|all|un)' \w", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Preparation:
+class Processing:
     """What was done to a text. It is false where the text is raw."""
 
     subwords: bool = False
@@ -61,7 +61,7 @@ class Preparation:
         return text.strip()
 
 
-def diagnose(sample: Sequence[str]) -> Preparation:
+def diagnose(sample: Sequence[str]) -> Processing:
     """Judges many lines together, so that one odd line of raw text changes nothing."""
     lines = [line for line in sample if line]
 
@@ -69,7 +69,7 @@ def diagnose(sample: Sequence[str]) -> Preparation:
         return sum(bool(pattern.search(line)) for line in lines) / max(1, len(lines))
 
     pieces, subwords = share(_PIECE) > 0.5, share(_JOINER) > 0.02
-    lines = [Preparation(pieces=pieces).undo(line) for line in lines]
+    lines = [Processing(pieces=pieces).undo(line) for line in lines]
     lines = [_JOINER.sub("", line) for line in lines]
     tokenisation = share(_DETACHED) > max(0.1, 4 * share(_ATTACHED))
     text = "\n".join(lines)
@@ -78,7 +78,7 @@ def diagnose(sample: Sequence[str]) -> Preparation:
     # Words have one or two characters. Subtitles put spaces between clauses, which have more.
     runs = _HAN_RUN.findall(text)
     segmentation = len(_HAN_GAP.findall(text)) >= 8 and len("".join(runs)) < 2.2 * len(runs)
-    return Preparation(subwords, pieces, escapes, tokenisation, segmentation)
+    return Processing(subwords, pieces, escapes, tokenisation, segmentation)
 
 
 def _detokenise(text: str, language: str | None) -> str:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import sentencepiece
 
-from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import PathLike, as_path, write_text
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import PathLike, as_path, write_text
 
 VERSION = 1
 FILE_NAME = "sentencepiece.json"

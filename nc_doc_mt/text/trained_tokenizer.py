@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 import tokenizers
 from tokenizers import decoders, pre_tokenizers
 
-from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import PathLike, as_path, make_folder, write_text
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import PathLike, as_path, make_folder, write_text
 from nc_doc_mt.text.preprocessing import Preprocessing, learn_true_cases
 
 VERSION = 1

@@ -21,8 +21,8 @@ import orbax.checkpoint as ocp
 from etils import epath
 
 from nc_doc_mt.checkpoints import folder
-from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import PathLike, as_path, is_remote, make_folder, write_text, writing
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import PathLike, as_path, is_remote, make_folder, write_text, writing
 from nc_doc_mt.training.step import TrainState
 
 VERSION = 1

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import as_path
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import as_path
 from nc_doc_mt.preparation.store import Prepared
 from nc_doc_mt.text.sentencepiece_tokenizer import SentencePieceTokenizer
 from nc_doc_mt.text.tokenizer import Tokenizer
@@ -22,7 +22,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Corpus:
+class TrainingData:
     """`sides` and `tokenizers` are by feature: "targets" and, of parallel text, "inputs".
 
     A registered Task or Mixture has a `name`, and neither `parts` nor `sides`.
@@ -43,14 +43,14 @@ class Corpus:
         return (preprocessing and preprocessing.language) or None
 
 
-def open_corpus(data: Any, reverse: bool) -> Corpus:
+def open_corpus(data: Any, reverse: bool) -> TrainingData:
     """Opens `Run.data`. Only a registered name makes this import TensorFlow."""
     if isinstance(data, str) and "/" not in data and not as_path(data).exists():
         from nc_doc_mt.training import tasks
 
         if reverse:
             raise UserError(f"Input.reverse needs a prepared folder, and there is none at {data}")
-        return Corpus(data, tasks.registered_tokenizers(data), (), {})
+        return TrainingData(data, tasks.registered_tokenizers(data), (), {})
     folders = [data] if isinstance(data, str | os.PathLike) else data
     if not isinstance(folders, list | tuple | Mapping):
         raise UserError(f"Run.data is {data!r}, which is neither a name nor several")
@@ -64,7 +64,7 @@ def open_corpus(data: Any, reverse: bool) -> Corpus:
     if all(source in part.prepared.sides for part in parts):
         sides["inputs"] = source
     tokenizers = {feature: _common_tokenizer(parts, side) for feature, side in sides.items()}
-    return Corpus(", ".join(map(str, rates)), tokenizers, parts, sides)
+    return TrainingData(", ".join(map(str, rates)), tokenizers, parts, sides)
 
 
 def tokenizer_fingerprint(tokenizer: Any) -> str:

@@ -8,10 +8,10 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
+from nc_doc_mt.backends.jax.proposer import BeamProposer
 from nc_doc_mt.checkpoints.loaded import LoadedModel
-from nc_doc_mt.inference.proposer import BeamProposer
-from nc_doc_mt.metrics import Metric, default_tokenizer
-from nc_doc_mt.protocols import Passage
+from nc_doc_mt.core.protocols import ModelInput
+from nc_doc_mt.text.metrics import Metric, default_tokenizer
 from nc_doc_mt.training.packing import Batch
 from nc_doc_mt.training.step import Trainer, place
 
@@ -28,7 +28,9 @@ def development_loss(trainer: Trainer, params: Any, batches: Sequence[Batch]) ->
     return {"dev_loss": loss, "dev_perplexity": math.exp(min(loss, 700))}
 
 
-def development_bleu(model: LoadedModel, pairs: Sequence[tuple[Passage, str]], beam: int) -> float:
+def development_bleu(
+    model: LoadedModel, pairs: Sequence[tuple[ModelInput, str]], beam: int
+) -> float:
     """sacreBLEU, ignoring case if the model does. The first host translates, and tells the rest."""
     bleu = 0.0
     if jax.process_index() == 0:

@@ -9,9 +9,9 @@ import jax
 import numpy as np
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.protocols import Passage
-from nc_doc_mt.training.corpus import Corpus
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.protocols import ModelInput
+from nc_doc_mt.training.corpus import TrainingData
 from nc_doc_mt.training.packing import Batch
 from nc_doc_mt.training.settings import Input
 from nc_doc_mt.training.step import Trainer
@@ -21,7 +21,7 @@ class Inputs:
     """Making one imports TensorFlow, which takes seconds."""
 
     def __init__(
-        self, corpus: Corpus, model: LoadedModel, trainer: Trainer, settings: Input, seed: int
+        self, corpus: TrainingData, model: LoadedModel, trainer: Trainer, settings: Input, seed: int
     ) -> None:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         from nc_doc_mt.training import tasks
@@ -72,7 +72,7 @@ class Inputs:
         tokenizer, shape = self._model.output_tokenizer, self._trainer.shape
         return reader.first_batches(reader.Reader(self._development, shape, tokenizer, True), count)
 
-    def development_pairs(self, count: int) -> list[tuple[Passage, str]]:
+    def development_pairs(self, count: int) -> list[tuple[ModelInput, str]]:
         """Up to `count` sources that fit in a row, each with its reference."""
         limit = self._trainer.shape.lengths.get("inputs")
         if self._development is None or limit is None or not count:
@@ -94,7 +94,7 @@ class Inputs:
         for first, beyond in itertools.pairwise(prepared.split(split).documents.tolist()):
             for index in range(first, beyond):
                 context = tuple(sources[max(first, index - reach) : index])
-                yield Passage(sources[index], context), references[index]
+                yield ModelInput(sources[index], context), references[index]
 
     def _decoded_pairs(self) -> Any:
         """A registered Task gives only ids, in which its inputs already have any prompt."""
@@ -108,4 +108,4 @@ class Inputs:
             source = " ".join(sentences(example["inputs"], model.input_tokenizer))
             context = sentences(example.get("context", np.zeros(0)), model.input_tokenizer)
             reference = " ".join(sentences(example["targets"], model.output_tokenizer))
-            yield Passage(source.removeprefix(model.prompt), tuple(context)), reference
+            yield ModelInput(source.removeprefix(model.prompt), tuple(context)), reference

@@ -13,7 +13,7 @@ import optax
 from flax import traverse_util
 from jaxtyping import Array
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 
 _NAMES = ("adam", "muon", "averaged_sgd")
 _ADAM_RMS = 0.2  # of a typical update, which Muon matches so that the two share a learning rate

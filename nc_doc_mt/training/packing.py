@@ -33,7 +33,7 @@ class Shape:
     streams: bool
 
 
-class Examples(Protocol):
+class ExampleSource(Protocol):
     def take(self) -> Example | None:
         """Returns the next example, or None at the end."""
         ...
@@ -41,7 +41,7 @@ class Examples(Protocol):
     def put_back(self, examples: Sequence[Example]) -> None: ...
 
 
-def packed_batch(examples: Examples, shape: Shape, start_id: int, pack: bool = True) -> Batch:
+def packed_batch(examples: ExampleSource, shape: Shape, start_id: int, pack: bool = True) -> Batch:
     """Puts each example in the first row with room for all of its features.
 
     No example may be longer than a row. Without `pack`, each has a row to itself.
@@ -78,7 +78,7 @@ class Stream:
 
 
 def stream_batch(
-    examples: Examples, shape: Shape, start_id: int, streams: Sequence[Stream]
+    examples: ExampleSource, shape: Shape, start_id: int, streams: Sequence[Stream]
 ) -> Batch:
     """Moves each stream on by a row. One that finishes its document begins the next."""
     length = shape.lengths["targets"]

@@ -17,7 +17,7 @@ import numpy as np
 import tensorflow as tf
 from jax.sharding import NamedSharding
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.text.tokenizer import Tokenizer
 from nc_doc_mt.training import packing
 from nc_doc_mt.training.packing import Batch, Example, Shape

@@ -7,8 +7,8 @@ from typing import Any
 import gin
 
 from nc_doc_mt.checkpoints.folder import ARCHITECTURES
-from nc_doc_mt.errors import UserError, require_count
-from nc_doc_mt.files import PathLike
+from nc_doc_mt.core.errors import UserError, require_count
+from nc_doc_mt.core.files import PathLike
 
 
 @gin.configurable

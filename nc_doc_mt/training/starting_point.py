@@ -12,19 +12,19 @@ from flax import traverse_util
 from nc_doc_mt.checkpoints.folder import ARCHITECTURES
 from nc_doc_mt.checkpoints.load import load_model
 from nc_doc_mt.checkpoints.loaded import LoadedModel
-from nc_doc_mt.config import configuring
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.config import configuring
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.parameters import abstract_parameters
 from nc_doc_mt.text.tokenizer import Tokenizer
-from nc_doc_mt.training.corpus import Corpus, tokenizer_fingerprint
+from nc_doc_mt.training.corpus import TrainingData, tokenizer_fingerprint
 from nc_doc_mt.training.settings import Recipe, Run
 
 # Embeddings are padded to a multiple of this, so that a model axis divides them.
 _VOCABULARY_MULTIPLE = 8
 
 
-def starting_point(run: Run, corpus: Corpus, prompt: str | None) -> LoadedModel:
+def starting_point(run: Run, corpus: TrainingData, prompt: str | None) -> LoadedModel:
     """Returns the model with the corpus's tokenizers, and whichever parameters it has so far."""
     if run.initial_checkpoint:
         languages = (corpus.language("inputs"), corpus.language("targets"))
@@ -39,13 +39,13 @@ def starting_point(run: Run, corpus: Corpus, prompt: str | None) -> LoadedModel:
     return LoadedModel(str(run.model_dir), module, params, inputs, outputs, prompt or "")
 
 
-def _source_tokenizer(corpus: Corpus) -> Tokenizer:
+def _source_tokenizer(corpus: TrainingData) -> Tokenizer:
     if "inputs" not in corpus.tokenizers:
         raise UserError(f"{corpus.name}: a translation model needs parallel text")
     return corpus.tokenizers["inputs"]
 
 
-def _new_module(corpus: Corpus) -> nn.Module:
+def _new_module(corpus: TrainingData) -> nn.Module:
     """The vocabulary sizes are the corpus's, whatever gin says."""
 
     def padded(tokenizer: Tokenizer) -> int:
@@ -88,7 +88,7 @@ def _reconfigured(initial: LoadedModel) -> nn.Module:
     return module
 
 
-def _check_vocabularies(initial: LoadedModel, corpus: Corpus) -> None:
+def _check_vocabularies(initial: LoadedModel, corpus: TrainingData) -> None:
     pairs = [(initial.output_tokenizer, corpus.tokenizers["targets"])]
     if isinstance(initial.module, EncoderDecoder):
         pairs.append((initial.input_tokenizer, _source_tokenizer(corpus)))

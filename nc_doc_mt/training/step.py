@@ -15,8 +15,8 @@ from jax.sharding import NamedSharding, PartitionSpec
 from jaxtyping import Array
 
 from nc_doc_mt.checkpoints.folder import ARCHITECTURES
-from nc_doc_mt.config import configuring
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.config import configuring
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.models import partitioning
 from nc_doc_mt.models.attention import KeyValues
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder

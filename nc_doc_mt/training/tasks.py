@@ -8,11 +8,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.preparation.store import Prepared, Sentences, Split
 from nc_doc_mt.text.sentencepiece_tokenizer import SentencePieceTokenizer
 from nc_doc_mt.text.tokenizer import Tokenizer
-from nc_doc_mt.training.corpus import Corpus
+from nc_doc_mt.training.corpus import TrainingData
 
 try:
     import seqio
@@ -37,7 +37,7 @@ class Examples:
 class PreparedSource(seqio.DataSource):
     """Reads a prepared folder's arrays in blocks. Each epoch is a new permutation of the shard."""
 
-    def __init__(self, prepared: Prepared, corpus: Corpus, examples: Examples) -> None:
+    def __init__(self, prepared: Prepared, corpus: TrainingData, examples: Examples) -> None:
         super().__init__(prepared.splits, caching_permitted=False, performs_internal_shuffling=True)
         self._split = functools.cache(prepared.split)
         self._corpus, self._examples = corpus, examples
@@ -122,7 +122,7 @@ def _joined(sentences: Sentences, first: int, beyond: int, end_ids: Sequence[int
     return ids or list(end_ids)
 
 
-def provider(corpus: Corpus, examples: Examples) -> seqio.Task | seqio.Mixture:
+def provider(corpus: TrainingData, examples: Examples) -> seqio.Task | seqio.Mixture:
     """The corpus as a Task or Mixture. Ours are not registered, so runs cannot clash."""
     if not corpus.parts:
         registered = seqio.get_mixture_or_task(corpus.name)

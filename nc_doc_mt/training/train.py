@@ -14,19 +14,19 @@ import numpy as np
 import optax
 from jax.experimental import multihost_utils
 
-from nc_doc_mt import cluster
+from nc_doc_mt.backends.jax.placement import keep_compiled_programs
 from nc_doc_mt.checkpoints import folder
 from nc_doc_mt.checkpoints.loaded import LoadedModel
-from nc_doc_mt.config import configuring
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import as_path, make_folder, sole_writer, write_text
-from nc_doc_mt.inference.placement import keep_compiled_programs
+from nc_doc_mt.core import cluster
+from nc_doc_mt.core.config import configuring
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import as_path, make_folder, sole_writer, write_text
 from nc_doc_mt.training.checkpointing import Checkpointer, Progress, claim
-from nc_doc_mt.training.corpus import Corpus, open_corpus, tokenizer_fingerprint
+from nc_doc_mt.training.corpus import TrainingData, open_corpus, tokenizer_fingerprint
 from nc_doc_mt.training.development import development_bleu, development_loss, on_host
 from nc_doc_mt.training.inputs import Inputs
 from nc_doc_mt.training.interruption import stop_requests
-from nc_doc_mt.training.journal import Journal, Meter, open_journal, step_bar
+from nc_doc_mt.training.log import Meter, TrainingLog, open_journal, step_bar
 from nc_doc_mt.training.settings import Checkpoints, Development, Input, Run
 from nc_doc_mt.training.starting_point import starting_point
 from nc_doc_mt.training.step import Trainer
@@ -110,7 +110,7 @@ class _Loop:
     development: Development
     keeping: Checkpoints
 
-    def start(self, model: LoadedModel, corpus: Corpus, inputs: Inputs) -> None:
+    def start(self, model: LoadedModel, corpus: TrainingData, inputs: Inputs) -> None:
         """Takes up the newest checkpoint, if there is one."""
         trainer, checkpointer = self.trainer, self.checkpointer
         self.model = dataclasses.replace(model, params=None)
@@ -142,7 +142,7 @@ class _Loop:
             )
             self.state = checkpointer.state(step, trainer.abstract_state, trainer.empty_memory())
 
-    def finish(self, journal: Journal) -> None:
+    def finish(self, journal: TrainingLog) -> None:
         """Takes the remaining steps. The host stays one step ahead of the devices."""
         run, meter, stop = self.run, Meter(), False
         in_flight: collections.deque[tuple[int, Any, Any]] = collections.deque()
@@ -176,7 +176,7 @@ class _Loop:
         assert self.progress.best
         logger.info("%s has the model of step %d", run.model_dir, self.progress.best["step"])
 
-    def _pause(self, journal: Journal, evaluates: bool, saves: bool) -> None:
+    def _pause(self, journal: TrainingLog, evaluates: bool, saves: bool) -> None:
         """The last checkpoint is written after the model, so a run that has it is finished."""
         params = self.trainer.current_parameters(self.state)
         self._require_finite(self.step, float(_norm(params)))
@@ -201,7 +201,7 @@ class _Loop:
         if saves:
             self.checkpointer.save(self.step, self.state, self.reader.positions(), self.progress)
 
-    def _consider(self, journal: Journal, params: Any, figures: dict[str, float]) -> None:
+    def _consider(self, journal: TrainingLog, params: Any, figures: dict[str, float]) -> None:
         """Evaluates `params`, and makes them the model folder's unless those there are better."""
         if self.batches:
             figures |= development_loss(self.trainer, params, self.batches)

@@ -5,10 +5,11 @@ import os
 
 import pytest
 
-from nc_doc_mt import batch, files
+from nc_doc_mt import batch
 from nc_doc_mt.batch import shards
-from nc_doc_mt.documents import Candidate, DocumentResult, SentenceResult
-from nc_doc_mt.errors import StorageError, UserError
+from nc_doc_mt.core import files
+from nc_doc_mt.core.documents import Candidate, DocumentResult, SentenceResult
+from nc_doc_mt.core.errors import StorageError, UserError
 from nc_doc_mt.formats import ReadOptions
 
 TEXT = "eins\nzwei\n\n\ndrei\n\nvier\nfünf\n\nsechs\n\nsieben\n"

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from nc_doc_mt.inference.pair_scorer import score_rows
-from nc_doc_mt.inference.proposer import BeamProposer
+from nc_doc_mt.backends.jax.pair_scorer import score_rows
+from nc_doc_mt.backends.jax.proposer import BeamProposer
+from nc_doc_mt.core.protocols import ModelInput
 from nc_doc_mt.models.tokens import Tokens
-from nc_doc_mt.protocols import Passage
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -33,7 +33,7 @@ def assert_same_pair_scores(ours, theirs, tokenizer, source, target):
 
 def assert_same_beams(ours, theirs, tokenizer, sources, k):
     """The same candidates in the same order, and raw sums that count the end once."""
-    pools = BeamProposer(ours).propose([Passage(source) for source in sources], k)
+    pools = BeamProposer(ours).propose([ModelInput(source) for source in sources], k)
     for source, pool in zip(sources, pools, strict=True):
         inputs = tokenizer(ours.prompt + source, return_tensors="pt")
         config = transformers.GenerationConfig(

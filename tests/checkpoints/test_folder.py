@@ -8,7 +8,7 @@ import pytest
 
 from nc_doc_mt.checkpoints.folder import save_model
 from nc_doc_mt.checkpoints.load import load_model, model_fingerprint
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from tests.tiny_models import language_model, translation_model
 
 MODELS = {

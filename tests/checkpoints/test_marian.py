@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import sentencepiece
 
-from nc_doc_mt import config
 from nc_doc_mt.checkpoints.load import load_model
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core import config
+from nc_doc_mt.core.errors import UserError
 from tests.checkpoints import peers
 from tests.checkpoints.peers import torch, transformers
 

@@ -5,9 +5,9 @@ import jax
 import numpy as np
 import pytest
 
+from nc_doc_mt.backends.jax.prefix_scorer import prefix_scorer
 from nc_doc_mt.checkpoints.load import for_languages, load_model
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.inference.prefix_scorer import prefix_scorer
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.models.tokens import Tokens
 from tests import tiny_models
 from tests.checkpoints import peers

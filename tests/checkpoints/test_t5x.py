@@ -10,10 +10,10 @@ import sentencepiece
 import tensorstore
 from flax import serialization, traverse_util
 
-from nc_doc_mt import files
 from nc_doc_mt.checkpoints.load import load_model, model_fingerprint
 from nc_doc_mt.checkpoints.t5x_arrays import read_weights
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core import files
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.models.tokens import Tokens
 
 

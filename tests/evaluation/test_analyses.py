@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 import sacrebleu
 
-from nc_doc_mt.documents import Document, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Document, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.ablation import ablate
 from nc_doc_mt.evaluation.curve import nbest_curve, truncate
 from nc_doc_mt.evaluation.diversity import diversity

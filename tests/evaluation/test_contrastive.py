@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from nc_doc_mt.documents import Candidate, Document, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, Document, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.contrastive.accuracy import contrastive_accuracy
 from nc_doc_mt.evaluation.contrastive.building import build_set, read_mzprt
 from nc_doc_mt.evaluation.contrastive.contrapro import read_contrapro

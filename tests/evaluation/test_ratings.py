@@ -6,7 +6,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.ratings import Rivals, count_votes, sample_documents, write_study
 
 

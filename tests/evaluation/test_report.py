@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import html
 
-from nc_doc_mt.documents import Candidate, Document, Sentence
+from nc_doc_mt.core.documents import Candidate, Document, Sentence
 from nc_doc_mt.evaluation.explanation import explain
 from nc_doc_mt.evaluation.report import Report, mark_changes
 from nc_doc_mt.search.beam import search

@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from nc_doc_mt.documents import Candidate, Document, Sentence
+from nc_doc_mt.core.documents import Candidate, Document, Sentence
 
 
 class State:

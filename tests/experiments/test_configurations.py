@@ -3,7 +3,7 @@
 import gin
 import pytest
 
-from nc_doc_mt import config
+from nc_doc_mt.core import config
 from nc_doc_mt.experiments import Experiment
 from nc_doc_mt.training.step import configured_trainer
 

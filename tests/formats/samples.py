@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from nc_doc_mt import formats
-from nc_doc_mt.documents import Candidate, DocumentResult, SentenceResult
+from nc_doc_mt.core.documents import Candidate, DocumentResult, SentenceResult
 
 SAMPLES = {
     "text": "Über uns ist Platz.\nEr grüßt.\n\nSie lächelt.\n",

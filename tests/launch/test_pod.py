@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from nc_doc_mt import files
+from nc_doc_mt.core import files
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.planning.compiling import count_operations
 from nc_doc_mt.planning.topology import Slice
 
@@ -32,7 +32,7 @@ PROGRAM = """
 import contextlib, io, json, sys
 from nc_doc_mt.planning.topology import stay_offline
 stay_offline()
-from nc_doc_mt import config
+from nc_doc_mt.core import config
 from nc_doc_mt.cli.main import main
 results = {}
 for name, arguments in json.loads(sys.argv[1]).items():

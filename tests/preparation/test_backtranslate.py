@@ -1,8 +1,8 @@
 import pytest
 
-from nc_doc_mt.inference.proposer import BeamProposer
+from nc_doc_mt.backends.jax.proposer import BeamProposer
+from nc_doc_mt.core.protocols import ModelInput
 from nc_doc_mt.preparation import backtranslate
-from nc_doc_mt.protocols import Passage
 from tests.tiny_models import translation_model
 
 LINES = ["he", "it was old", "the clock", "she hung it"]
@@ -24,7 +24,7 @@ def run(cli, models, tmp_path):
 
 def test_each_line_gets_the_channels_best_and_documents_stay(run):
     sources, targets, ids = run("out")
-    pools = BeamProposer(translation_model(1)).propose([Passage(line) for line in LINES], 4)
+    pools = BeamProposer(translation_model(1)).propose([ModelInput(line) for line in LINES], 4)
     assert (sources, targets) == ([pool[0].text for pool in pools], LINES)
     assert ids[0] == ids[1] != ids[2] == ids[3]
 

@@ -4,8 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.files import sole_writer
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import sole_writer
 from nc_doc_mt.preparation.prepare import prepare
 from nc_doc_mt.preparation.settings import Filters, Preparation, Side
 from nc_doc_mt.preparation.store import MANIFEST, Prepared

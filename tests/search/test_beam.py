@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nc_doc_mt.documents import Candidate, Document, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Candidate, Document, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.cache import CachedScorer
+from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.search.objective import Weights
-from nc_doc_mt.search.shortcut import Shortcut
 
 LM_ONLY = Weights(1, 0, 0, 0)
 
@@ -179,17 +179,17 @@ def test_the_fast_search_scores_less_and_is_exact_when_nothing_is_cut():
     document = pool(*[[f"w{i}" for i in range(10)]] * 3)
     exact, fast = TableLM(random_table), TableLM(random_table)
     best = search(document, exact, LM_ONLY, beam=3)
-    search(document, fast, LM_ONLY, beam=3, shortcut=Shortcut(6, 2))
+    search(document, fast, LM_ONLY, beam=3, shortcut=FastSearch(6, 2))
     assert exact.scored == 10 + 2 * 30
     assert 3 * 6 + 2 * 2 <= fast.scored <= 3 * 6 + 2 * 2 * 2
-    assert search(document, exact, LM_ONLY, beam=3, shortcut=Shortcut(10, 10)) == best
+    assert search(document, exact, LM_ONLY, beam=3, shortcut=FastSearch(10, 10)) == best
 
 
 def test_estimates_choose_what_the_fast_search_scores_and_never_enter_a_result():
     lm = TableLM(lambda _, text: {"A": -1, "B": -2, "C": -3, "D": -4}[text])
     lm.estimate = lambda _, texts: np.array([-9.0 if text == "A" else -0.5 for text in texts])
     for scorer in lm, CachedScorer(lm):
-        result = search(pool("ABCD"), scorer, LM_ONLY, beam=2, shortcut=Shortcut(rest=1))
+        result = search(pool("ABCD"), scorer, LM_ONLY, beam=2, shortcut=FastSearch(rest=1))
         assert (result.translations, result.score) == (["B"], -2)
 
 
@@ -197,8 +197,8 @@ def test_after_the_other_prefixes_only_candidates_near_the_beam_are_scored():
     costs = {"A": -1, "B": -2, "C": -3, "D": -5, "E": -9}
     lm = TableLM(lambda _, text: costs[text])
     others = np.array([[0.0], [-0.5]]).repeat(5, axis=1)
-    scores = Shortcut(rest=4).scores(lm, [(), ("x",)], list(costs), others, 1.0, beam=3)
+    scores = FastSearch(rest=4).scores(lm, [(), ("x",)], list(costs), others, 1.0, beam=3)
     # The third best total is -2. C would reach -3.5, which is just within the margin.
     np.testing.assert_array_equal(scores, [[-1, -2, -3, -5, -9], [-1, -2, -3, np.nan, np.nan]])
-    scores = Shortcut(rest=2).scores(lm, [(), ("x",)], list(costs), others, 1.0, beam=3)
+    scores = FastSearch(rest=2).scores(lm, [(), ("x",)], list(costs), others, 1.0, beam=3)
     np.testing.assert_array_equal(scores[1], [-1, -2, np.nan, np.nan, np.nan])

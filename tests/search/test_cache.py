@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.cache import CachedScorer
 from nc_doc_mt.search.decoder import Decoder
+from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.search.objective import Weights
-from nc_doc_mt.search.shortcut import Shortcut
 from tests.evaluation.toys import ToyLM, echo, noisy, noisy_pools
 
 WEIGHTS = st.builds(Weights, *[st.sampled_from([0.5, 1.0, 3.0])] * 4)
-SHORTCUTS = st.sampled_from([None, Shortcut(first=3, rest=2)])
+SHORTCUTS = st.sampled_from([None, FastSearch(first=3, rest=2)])
 
 
 @given(st.lists(st.tuples(WEIGHTS, st.integers(1, 3), SHORTCUTS), min_size=2, max_size=3))

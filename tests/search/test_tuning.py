@@ -4,14 +4,14 @@ from dataclasses import replace
 import pytest
 import sacrebleu
 
-from nc_doc_mt.documents import Document, Sentence
-from nc_doc_mt.errors import UserError
-from nc_doc_mt.metrics import Metric
+from nc_doc_mt.core.documents import Document, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.decoder import Decoder
+from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.search.objective import Weights
-from nc_doc_mt.search.shortcut import Shortcut
 from nc_doc_mt.search.tuning import tune, tune_baseline
+from nc_doc_mt.text.metrics import Metric
 from tests.evaluation.toys import ToyLM, noisy, noisy_pools, pool
 
 MODEL = (0.8, 1, 1.5, 2, 2.2, 2.5, 3)
@@ -27,7 +27,12 @@ def real_score(pools, weights, score=sacrebleu.corpus_bleu, **options):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"mode": "sent"}, {"shortcut": Shortcut(first=4, rest=2)}, {"context": ["a"], "beam": 2}],
+    [
+        {},
+        {"mode": "sent"},
+        {"shortcut": FastSearch(first=4, rest=2)},
+        {"context": ["a"], "beam": 2},
+    ],
 )
 def test_the_score_is_a_real_decodes_and_costs_at_most_five(options):
     pools, lm, plain = noisy_pools(), ToyLM(noisy), ToyLM(noisy)

@@ -1,6 +1,6 @@
 import pytest
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.text.preprocessing import Preprocessing, learn_true_cases
 
 

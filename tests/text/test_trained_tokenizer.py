@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.text.preprocessing import Preprocessing
 from nc_doc_mt.text.trained_tokenizer import FILE_NAME, load_tokenizer, train_tokenizer
 

@@ -12,8 +12,8 @@ import jax
 import numpy as np
 import pytest
 
-from nc_doc_mt import config
 from nc_doc_mt.cli.main import main
+from nc_doc_mt.core import config
 from tests.training.runs import command, figures, parameters
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("training")]
@@ -22,12 +22,12 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("training")]
 PROGRAM = """
 import os, sys, time
 from pathlib import Path
-from nc_doc_mt import config
+from nc_doc_mt.core import config
 from nc_doc_mt.cli.main import main
-from nc_doc_mt.training.journal import Journal
+from nc_doc_mt.training.log import TrainingLog
 
 commands, number = eval(sys.argv[1])
-write = Journal.write
+write = TrainingLog.write
 
 def write_and_signal(self, step, figures):
     if number and step == 6:
@@ -36,7 +36,7 @@ def write_and_signal(self, step, figures):
         os.kill(os.getpid(), number)
     return write(self, step, figures)
 
-Journal.write = write_and_signal
+TrainingLog.write = write_and_signal
 for command in commands:
     with config.isolated():
         if status := main(command):

@@ -3,11 +3,11 @@ import pytest
 import sentencepiece
 from flax.traverse_util import flatten_dict
 
+from nc_doc_mt.backends.jax.pair_scorer import PackedPairScorer
+from nc_doc_mt.backends.jax.prefix_scorer import prefix_scorer
 from nc_doc_mt.checkpoints.load import load_model
-from nc_doc_mt.files import sole_writer
-from nc_doc_mt.inference.pair_scorer import PackedPairScorer
-from nc_doc_mt.inference.prefix_scorer import prefix_scorer
-from nc_doc_mt.protocols import Passage
+from nc_doc_mt.core.files import sole_writer
+from nc_doc_mt.core.protocols import ModelInput
 from tests.training.runs import command, figures, parameters
 
 pytestmark = pytest.mark.slow
@@ -44,7 +44,9 @@ def test_step_two_leaves_the_sentence_model_untouched_and_reads_context(train, t
     for path in one:
         np.testing.assert_array_equal(one[path], two[path])
     assert np.any(two["decoder/layers/context_gate/opening/kernel"])  # it starts at zero
-    passages = [Passage("然后卖书。", (text,)) for text in ("女王买了三本书。", "明天国王会借车。")]
+    passages = [
+        ModelInput("然后卖书。", (text,)) for text in ("女王买了三本书。", "明天国王会借车。")
+    ]
     scorer = PackedPairScorer(load_model(tmp_path / "two"))
     first, second = scorer.score(passages, ["Then she sold the books."] * 2)
     assert abs(first - second) > 1e-3

@@ -16,7 +16,7 @@ from nc_doc_mt.checkpoints.huggingface import gpt2, llama, marian, t5
 from nc_doc_mt.checkpoints.huggingface.repository import WAYS_FORWARD, Repository
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors
 from nc_doc_mt.checkpoints.loaded import LoadedModel
-from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.core.errors import UserError, first_line
 from nc_doc_mt.models.parameters import abstract_parameters
 
 _ARCHITECTURES = {"t5": t5, "mt5": t5, "marian": marian, "gpt2": gpt2, "llama": llama}

@@ -6,7 +6,7 @@ from typing import Any
 
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.models.config import stored_config
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.text.languages import language

@@ -14,7 +14,7 @@ from typing import IO, Any
 import jax.numpy as jnp
 import numpy as np
 
-from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.core.errors import UserError, first_line
 
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 _DTYPES = {

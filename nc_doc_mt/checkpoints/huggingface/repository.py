@@ -5,8 +5,8 @@ import logging
 import re
 from pathlib import Path
 
-from nc_doc_mt.errors import UserError, first_line
-from nc_doc_mt.files import as_path, local_copy
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import as_path, local_copy
 
 WAYS_FORWARD = (
     "give a local model folder instead, train one with `nc-doc-mt train`, "

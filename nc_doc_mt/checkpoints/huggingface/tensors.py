@@ -10,7 +10,7 @@ import numpy as np
 import safetensors
 
 from nc_doc_mt.checkpoints.huggingface.pytorch_file import read_pytorch_file
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 
 _THREADS = 4  # a copy into fresh memory mostly waits for its pages
 # Rows read at once: no tensor is held twice, and a transposing copy stays within the cache.

@@ -8,7 +8,7 @@ from typing import Any
 import tokenizers
 
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
-from nc_doc_mt.errors import UserError, first_line
+from nc_doc_mt.core.errors import UserError, first_line
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
 
 

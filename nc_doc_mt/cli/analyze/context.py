@@ -9,8 +9,8 @@ from dataclasses import asdict, replace
 
 from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, model_options, pool_options, scoring
-from nc_doc_mt.documents import Document, Pool, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Document, Pool, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.contrastive import accuracy, building, contrapro
 from nc_doc_mt.evaluation.contrastive.items import PHENOMENON
 from nc_doc_mt.evaluation.perplexity import perplexity

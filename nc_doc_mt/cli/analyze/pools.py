@@ -7,13 +7,13 @@ from dataclasses import asdict, replace
 
 from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, model_options, pool_options, scoring
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation import curve, oracle
 from nc_doc_mt.evaluation.ablation import ablate
 from nc_doc_mt.evaluation.diversity import diversity
-from nc_doc_mt.metrics import references_of
 from nc_doc_mt.text import glossary
+from nc_doc_mt.text.metrics import references_of
 
 logger = logging.getLogger(__name__)
 

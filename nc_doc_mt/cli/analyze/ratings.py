@@ -5,7 +5,7 @@ import logging
 from dataclasses import asdict
 
 from nc_doc_mt.cli import evaluate, scoring
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.scores import by_document
 
 logger = logging.getLogger(__name__)

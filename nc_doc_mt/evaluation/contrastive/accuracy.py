@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.evaluation.contrastive.items import CORRECT, PHENOMENON
 from nc_doc_mt.evaluation.rate import Rate
-from nc_doc_mt.metrics import sign_test
-from nc_doc_mt.progress import progress_bar
-from nc_doc_mt.protocols import PrefixScorer
 from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.objective import Weights, weigh
+from nc_doc_mt.text.metrics import sign_test
 
 LM_ONLY = Weights(lm=1.0, proposal=0.0, channel=0.0, length=0.0)
 

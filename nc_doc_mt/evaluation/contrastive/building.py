@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from nc_doc_mt.documents import Document, Pool, Sentence
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Document, Pool, Sentence
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.contrastive.items import Pair, make_item
 from nc_doc_mt.evaluation.contrastive.rules import Example, make_rules
 

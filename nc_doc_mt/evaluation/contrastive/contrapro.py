@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from nc_doc_mt.documents import Pool
-from nc_doc_mt.errors import UserError
+from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.contrastive.items import make_item
 
 _SEPARATOR = "<SEP>"

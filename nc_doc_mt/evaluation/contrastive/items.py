@@ -6,7 +6,7 @@ it are the context, and are pinned.
 
 from collections.abc import Iterable, Sequence
 
-from nc_doc_mt.documents import Candidate, Pool, Sentence
+from nc_doc_mt.core.documents import Candidate, Pool, Sentence
 
 CORRECT = "correct"
 PHENOMENON = "phenomenon"

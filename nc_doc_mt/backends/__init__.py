@@ -1,0 +1,1 @@
+"""A model's name in, an object that plays a role out."""

@@ -1,0 +1,113 @@
+"""Scoring pairs of sentences: the channel, and a proposal's view of others' candidates."""
+
+import collections
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+from nc_doc_mt.backends.jax import encoding
+from nc_doc_mt.backends.jax.buckets import bucket
+from nc_doc_mt.backends.jax.placement import Placement
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.core.protocols import ModelInput
+from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.models.tokens import Tokens
+
+_ROW_LENGTHS = (128,)
+TOKENS_A_DEVICE = 1024
+_CONTEXT_ROOM = 2  # a row's context may be this many times as long as its inputs
+
+_Pair = tuple[list[int], list[int], list[int]]  # input, output, context
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def score_rows(
+    module: EncoderDecoder,
+    params: Any,
+    source: Tokens,
+    target: Tokens,
+    context: Tokens | None,
+    labels: Array,
+) -> Float[Array, "batch length"]:
+    """The log-probability of each label of a packed batch."""
+    scores: Any = module.apply(
+        {"params": params}, source, target, context, labels, method="log_probs"
+    )
+    return scores
+
+
+class PackedPairScorer:
+    """A `PairScorer` that sorts pairs by length and packs them into rows of a few shapes."""
+
+    def __init__(self, model: LoadedModel, placement: Placement | None = None) -> None:
+        self._model = model
+        self._module = encoding.translation_module(model)
+        self._placement = placement or Placement()
+        self._params = self._placement.parameters(model)
+
+    def score(self, inputs: Sequence[ModelInput], outputs: Sequence[str]) -> np.ndarray:
+        if not inputs:
+            return np.zeros(0)
+        model, reads_context = self._model, self._module.config.context_sentences
+        pairs = [
+            (
+                encoding.input_ids(model, passage),
+                encoding.output_ids(model, output, passage.place),
+                encoding.context_ids(model, passage) if reads_context else [],
+            )
+            for passage, output in zip(inputs, outputs, strict=True)
+        ]
+        # Every batch is sent before any is awaited, so the next is packed while the device works.
+        running = [(rows, self._run(pairs, rows, length)) for rows, length in self._batches(pairs)]
+        scores = np.zeros(len(pairs))
+        for rows, result in running:
+            for row, token_scores in zip(rows, np.asarray(result, float), strict=True):
+                ends = np.cumsum([len(pairs[i][1]) for i in row], dtype=int)
+                scores[row] = [part.sum() for part in np.split(token_scores, ends)[:-1]]
+        return scores
+
+    def _batches(self, pairs: Sequence[_Pair]) -> Iterator[tuple[list[list[int]], int]]:
+        """Yields the pairs' indices in each row of a batch, and the rows' length."""
+        sizes = np.array([[len(part) for part in pair] for pair in pairs]) / (1, 1, _CONTEXT_ROOM)
+        by_length = collections.defaultdict(list)
+        for index in np.argsort(-sizes.max(axis=1), kind="stable"):
+            by_length[bucket(sizes[index].max(), _ROW_LENGTHS)].append(int(index))
+        for length, indices in by_length.items():
+            rows = _first_fit(indices, sizes, length)
+            count = max(1, TOKENS_A_DEVICE // length) * self._placement.data_size
+            while rows:
+                while count > len(rows) and count >= 2 * self._placement.data_size:
+                    count //= 2
+                batch, rows = rows[:count], rows[count:]
+                yield batch + [[]] * (count - len(batch)), length
+
+    def _run(self, pairs: Sequence[_Pair], rows: list[list[int]], length: int) -> Array:
+        inputs, outputs, contexts = (
+            [[pairs[i][part] for i in row] for row in rows] for part in range(3)
+        )
+        start = self._model.output_tokenizer.start_id
+        reads_context = self._module.config.context_sentences
+        batch = (
+            Tokens.pack(inputs, length),
+            Tokens.pack([[[start, *ids[:-1]] for ids in row] for row in outputs], length),
+            Tokens.pack(contexts, _CONTEXT_ROOM * length) if reads_context else None,
+            Tokens.pack(outputs, length).ids,
+        )
+        return score_rows(self._module, self._params, *self._placement.split(batch))
+
+
+def _first_fit(indices: Sequence[int], sizes: np.ndarray, length: int) -> list[list[int]]:
+    """Puts each pair into the first row that has room for all of its parts."""
+    rows: list[list[int]] = []
+    room = np.full((len(indices), sizes.shape[1]), float(length))
+    for index in indices:
+        row = int((room[: len(rows) + 1] >= sizes[index]).all(axis=1).argmax())
+        if row == len(rows):
+            rows.append([])
+        rows[row].append(index)
+        room[row] -= sizes[index]
+    return rows

@@ -1,0 +1,1 @@
+"""What every other package shares: documents, protocols, errors, progress and file access."""

@@ -1,0 +1,74 @@
+"""The processes of one job: a pod's hosts, Slurm's tasks, or processes started by hand.
+
+By hand, each process is given `JAX_COORDINATOR_ADDRESS`, `JAX_NUM_PROCESSES` and `JAX_PROCESS_ID`.
+"""
+
+import os
+
+import jax
+from jax._src import distributed
+
+from nc_doc_mt.core.errors import UserError
+
+# Hosts finish their shards, or wait for a stage that one of them runs, hours apart.
+_PATIENCE_SECONDS = 7 * 24 * 3600
+
+
+def join() -> None:
+    """Connects to the job's other processes, if it has any. Call it before using a device."""
+    if not jax.distributed.is_initialized():
+        _connect()
+
+
+def own_share() -> tuple[int, int]:
+    """This process's index and the number of processes, for work that they do independently."""
+    if _slurm_tasks() > 1:  # unconnected, so that one task's failure spares the others
+        return int(os.environ["SLURM_PROCID"]), _slurm_tasks()
+    if not jax.distributed.is_initialized():
+        # This service would catch SIGTERM, and wait for a train step that never comes.
+        jax.config.update("jax_enable_preemption_service", False)
+        _connect(shutdown_timeout_seconds=_PATIENCE_SECONDS)
+    return distributed.global_state.process_id, distributed.global_state.num_processes
+
+
+def wait_for_all(name: str) -> None:
+    """Returns when every process has reached the point called `name`, however long that takes."""
+    if distributed.global_state.client is not None:
+        distributed.global_state.client.wait_at_barrier(name, _PATIENCE_SECONDS * 1000)
+
+
+def _connect(shutdown_timeout_seconds: int = 300) -> None:
+    if "JAX_NUM_PROCESSES" in os.environ:
+        address, count, index = _given_by_hand()
+        jax.distributed.initialize(
+            address,
+            count,
+            index,
+            cluster_detection_method="deactivate",
+            shutdown_timeout_seconds=shutdown_timeout_seconds,
+        )
+    elif _slurm_tasks() > 1 or _on_tpu():
+        jax.distributed.initialize(shutdown_timeout_seconds=shutdown_timeout_seconds)
+
+
+def _given_by_hand() -> tuple[str, int, int]:
+    address = os.environ.get("JAX_COORDINATOR_ADDRESS", "")
+    count, index = os.environ["JAX_NUM_PROCESSES"], os.environ.get("JAX_PROCESS_ID", "")
+    if not (":" in address and count.isdigit() and index.isdigit() and int(index) < int(count)):
+        raise UserError(
+            "JAX_NUM_PROCESSES=N needs JAX_COORDINATOR_ADDRESS=HOST:PORT "
+            "and a JAX_PROCESS_ID from 0 to N - 1"
+        )
+    return address, int(count), int(index)
+
+
+def _slurm_tasks() -> int:
+    """Only `srun` sets the node list: the script of `sbatch --ntasks=4` runs once."""
+    return int(os.environ.get("SLURM_NTASKS", 1)) if "SLURM_STEP_NODELIST" in os.environ else 1
+
+
+def _on_tpu() -> bool:
+    """Importing JAX sets this variable on a machine that has TPU chips."""
+    return "TPU_ML_PLATFORM" in os.environ and "tpu" in (
+        jax.config.values["jax_platforms"] or "tpu"
+    )

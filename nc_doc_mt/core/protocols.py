@@ -1,0 +1,74 @@
+"""The three things that the method asks of its models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar, runtime_checkable
+
+import numpy as np
+
+from nc_doc_mt.core.documents import Candidate
+
+State = TypeVar("State")
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    """What a translation model reads: a sentence, and the ones before it, oldest first.
+
+    A model takes as much of `context` as it was trained with; most take none.
+    """
+
+    text: str
+    context: tuple[str, ...] = ()
+    place: str = field(default="", compare=False)
+
+
+class Proposer(Protocol):
+    def propose(self, passages: Sequence[ModelInput], k: int) -> list[list[Candidate]]:
+        """Returns up to `k` distinct candidates for each passage, with their proposal scores."""
+        ...
+
+
+class PairScorer(Protocol):
+    def score(self, inputs: Sequence[ModelInput], outputs: Sequence[str]) -> np.ndarray:
+        """Returns log p(output | input) for each pair."""
+        ...
+
+
+class PrefixScorer(Protocol[State]):
+    """A language model of documents. A state stands for a prefix, and never changes."""
+
+    def start(self, context: Sequence[str] = ()) -> State:
+        """Returns the state at the start of a document, after reading the `context` sentences."""
+        ...
+
+    def score(self, states: Sequence[State], candidates: Sequence[str]) -> np.ndarray:
+        """Returns log p(candidate | prefix), of shape [len(states), len(candidates)]."""
+        ...
+
+    def advance(self, states: Sequence[State], sentences: Sequence[str]) -> list[State]:
+        """Returns, for each i, the state after `states[i]` has read `sentences[i]`."""
+        ...
+
+
+@runtime_checkable
+class TokenScorer(PrefixScorer[State], Protocol):
+    """A language model that can stop part of the way through a candidate."""
+
+    def score_tokens(
+        self, states: Sequence[State], candidates: Sequence[str], counts: Sequence[int] = ()
+    ) -> list[np.ndarray]:
+        """Returns each candidate's log-probabilities, of shape [len(states), tokens].
+
+        With `counts`, it may stop after so many tokens of each.
+        """
+        ...
+
+
+@runtime_checkable
+class Estimator(Protocol):
+    """A language model that can guess scores for less than it costs to compute them."""
+
+    def estimate(self, state: Any, candidates: Sequence[str]) -> np.ndarray:
+        """Returns about log p(candidate | prefix). The likeliest candidates should come first."""
+        ...

@@ -1,0 +1,182 @@
+"""What a `Translator` is told: its models, its search, and the presets that name them."""
+
+import dataclasses
+import json
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import gin
+
+from nc_doc_mt.core import config
+from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.files import PathLike, as_path
+from nc_doc_mt.search.beam import MODES
+from nc_doc_mt.search.fast import FastSearch
+from nc_doc_mt.search.objective import WEIGHTS_VERSION, Weights
+from nc_doc_mt.text.languages import language
+
+SEARCHES = ("exact", "fast")
+_OPUS_MT = "Helsinki-NLP/opus-mt-"
+_ENGLISH_LM = "openai-community/gpt2"
+_COUNTS = {
+    **dict.fromkeys(("k", "beam", "fast_first", "fast_rest"), (1, 1000)),
+    **{"top_k": (0, 10**6), "seed": (0, 2**63), "model_parallelism": (1, 1024)},
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `Translator`, which are also its gin names. See docs/reference.md."""
+
+    proposal: tuple[str, ...] = ()
+    channel: str | None = None
+    lm: str | None = None
+    source_lang: str | None = None
+    target_lang: str | None = None
+    proposal_prompt: str | None = None
+    channel_prompt: str | None = None
+
+    k: int = 16
+    sample: bool = False
+    temperature: float = 1.0
+    top_k: int = 0
+    seed: int = 0
+    max_length_ratio: float = 2.5
+
+    weights: Weights = field(default_factory=Weights)
+    mode: str = "doc"
+    beam: int = 5
+    search: str = "exact"
+    fast_first: int = FastSearch.first
+    fast_rest: int = FastSearch.rest
+    max_context: int | None = None
+
+    dtype: str = "float32"
+    model_parallelism: int = 1
+
+    def __post_init__(self) -> None:
+        choices = {"mode": MODES, "search": SEARCHES, "dtype": ("float32", "bfloat16")}
+        for name, allowed in choices.items():
+            self._require(name, getattr(self, name) in allowed, f"one of {', '.join(allowed)}")
+        counts = _COUNTS if self.max_context is None else {**_COUNTS, "max_context": (2, 2**20)}
+        for name, (low, high) in counts.items():
+            fits = isinstance(value := getattr(self, name), int) and low <= value <= high
+            self._require(name, fits, f"a whole number from {low} to {high}")
+        for name in ("temperature", "max_length_ratio"):
+            fits = isinstance(value := getattr(self, name), int | float) and 0 < value < math.inf
+            self._require(name, fits, "a number above 0")
+
+    def _require(self, name: str, holds: bool, what: str) -> None:
+        if not holds:
+            raise UserError(f"{name} must be {what}, not {getattr(self, name)!r}")
+
+    @property
+    def shortcut(self) -> FastSearch | None:
+        return FastSearch(self.fast_first, self.fast_rest) if self.search == "fast" else None
+
+    def updated(self, options: Mapping[str, Any]) -> "Settings":
+        """Returns these settings with the options that are not None, in any of their spellings."""
+        changes = {name: value for name, value in options.items() if value is not None}
+        for name in changes.keys() - vars(self).keys():
+            raise TypeError(f"Translator has no setting {name!r}")
+        if "proposal" in changes:
+            experts = changes["proposal"]
+            experts = experts if isinstance(experts, list | tuple) else [experts]
+            changes["proposal"] = tuple(_name("proposal", expert) for expert in experts)
+        for role in changes.keys() & {"channel", "lm", "source_lang", "target_lang"}:
+            changes[role] = _name(role, changes[role])
+        if "weights" in changes and not isinstance(changes["weights"], Weights):
+            changes["weights"] = self.weights.updated(read_weights(changes["weights"]))
+        return dataclasses.replace(self, **{**self._outdated_by(changes), **changes})
+
+    def _outdated_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Forgets the models that were named for other languages than the new ones."""
+        changed = {
+            side
+            for side in ("source_lang", "target_lang")
+            if (old := getattr(self, side))
+            and language(old).code != language(changes.get(side, old)).code
+        }
+        outdated: dict[str, Any] = {"lm": None} if "target_lang" in changed else {}
+        if changed and (self.channel or "").startswith(_OPUS_MT):
+            outdated |= {"proposal": (), "channel": None}
+        return outdated
+
+    def completed(self) -> "Settings":
+        """Given a source language, fills in the rest: English, OPUS-MT both ways, and GPT-2."""
+        if self.source_lang is None:
+            return self
+        target_lang = self.target_lang or "en"
+        source, target = language(self.source_lang).code, language(target_lang).code
+        return dataclasses.replace(
+            self,
+            target_lang=target_lang,
+            proposal=self.proposal or (f"{_OPUS_MT}{source}-{target}",),
+            channel=self.channel or f"{_OPUS_MT}{target}-{source}",
+            lm=self.lm or (_ENGLISH_LM if target == "en" else None),
+        )
+
+
+def _name(role: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise UserError(f"{role} must be a name, not {value!r}")
+    return os.fspath(value)
+
+
+def read_weights(given: Mapping[str, float] | PathLike) -> Mapping[str, float]:
+    """Takes weights by name, as text such as "lm=1,channel=2", or as a file that `tune` wrote."""
+    if isinstance(given, Mapping):
+        return given
+    text = _name("weights", given)
+    if "=" in text and not text.endswith(".json"):
+        pairs = [part.partition("=") for part in text.split(",")]
+        try:
+            weights = {name.strip(): float(value) for name, _, value in pairs}
+        except ValueError:
+            raise UserError(f"weights are written as lm=1,channel=2, not {text!r}") from None
+        if len(weights) < len(pairs):
+            raise UserError(f"the weights {text!r} name one score twice")
+        return weights
+    try:
+        saved = json.loads(as_path(text).read_bytes())
+        if saved.get("version", WEIGHTS_VERSION) > WEIGHTS_VERSION:
+            raise ValueError("written by a newer nc-doc-mt; upgrade to read it")
+        weights = saved.get("weights", saved)
+        Weights().updated(weights)
+    except (OSError, ValueError, AttributeError, TypeError, RecursionError) as error:
+        reason = getattr(error, "strerror", None) or first_line(error)
+        raise UserError(f"{text}: cannot read the weights: {reason}") from error
+    return weights
+
+
+# Registered only to be bound: `configured` reads the bindings, and nothing else sees them.
+gin.register("Translator", module="nc_doc_mt")(Settings)
+
+
+def presets() -> list[str]:
+    return sorted(path.stem for path in (config.builtin_folder() / "presets").glob("*.gin"))
+
+
+def configured(
+    preset: str | None = None,
+    files: Sequence[str] = (),
+    bindings: Sequence[str] = (),
+    search_paths: Sequence[str] = (),
+) -> Settings:
+    """The settings of a preset, overridden by gin files and bindings. Leaves gin as it was."""
+    settings = Settings()
+    layers: list[tuple[Sequence[str], Sequence[str]]] = [(files, bindings)]
+    if preset is not None:
+        if not preset.endswith(".gin") and preset not in presets():
+            raise UserError(f"there is no preset {preset!r}; there are {', '.join(presets())}")
+        built_in = config.builtin_folder() / "presets" / f"{preset}.gin"
+        layers.insert(0, ([preset if preset.endswith(".gin") else os.fspath(built_in)], ()))
+    for layer in layers:
+        with config.isolated():
+            config.parse(*layer, search_paths)
+            with config.configuring():
+                settings = settings.updated(gin.get_bindings(Settings))
+    return settings

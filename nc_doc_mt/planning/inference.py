@@ -1,0 +1,140 @@
+"""The decoder's programs on one host, each at the largest shapes that a sentence length brings."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import flax.linen as nn
+import jax
+import numpy as np
+from jax.sharding import NamedSharding, PartitionSpec
+
+from nc_doc_mt.backends.jax import pair_scorer, proposer, token_search, tree, tree_programs
+from nc_doc_mt.backends.jax.tree_scorer import BATCH_SIZES, usual_context
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.models.attention import KeyValues
+from nc_doc_mt.models.causal_lm import CausalLM
+from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.models.parameters import abstract_parameters, count_parameters
+from nc_doc_mt.models.partitioning import axis_rules, make_mesh, shardings
+from nc_doc_mt.models.tokens import Tokens
+from nc_doc_mt.pipeline.settings import Settings
+from nc_doc_mt.planning.compiling import Program
+
+SENTENCE_TOKENS = 128
+
+
+class InferencePrograms:
+    """`models` are the modules, by name, whose weights share the host's cores."""
+
+    def __init__(
+        self, models: Mapping[str, Any], settings: Settings, devices: Sequence[Any]
+    ) -> None:
+        self._models, self._settings = models, settings
+        self._mesh = make_mesh(settings.model_parallelism, devices)
+        self._params = {name: self._abstract_parameters(module) for name, module in models.items()}
+
+    def programs(self, role: str, name: str) -> Iterator[Program]:
+        module = self._models[name]
+        if isinstance(module, EncoderDecoder) == (role == "lm"):
+            raise UserError(f"{name} is the wrong kind of model for --{role}")
+        if role == "proposal":
+            yield self._beam_search(name)
+        elif role == "channel":
+            yield self._pair_scorer(name)
+        elif isinstance(module, CausalLM):
+            yield from self._prefix_scorer(name)
+        else:
+            raise UserError(f"{name}: of the language models, only Transformers can be planned")
+
+    def _beam_search(self, name: str) -> Program:
+        module, k, length = self._models[name], self._settings.k, SENTENCE_TOKENS
+        rows = max(1, proposer.BEAMS_A_DEVICE[-1] // k) * self._mesh.shape["data"]
+        rules = token_search.Rules(k, 0, 1, module.config.vocab_size, (0,))
+        longest = int(self._settings.max_length_ratio * length) + 10
+
+        def search(params: Any, *inputs: Any) -> Any:
+            encoded, state = token_search.begin(module, rules, longest, k * length, params, *inputs)
+            # Both states are returned, since regrouping the cache holds two for a moment.
+            return state, token_search.run(module, rules, params, encoded, state, 0)
+
+        inputs = (
+            self._tokens(rows, length),
+            self._context(module, rows),
+            self._array((rows,), split=0),
+            self._array((rows,), np.uint32, split=0),
+        )
+        return self._program(
+            "beam search", f"one token of {rows} x {k} beams", name, search, inputs
+        )
+
+    def _pair_scorer(self, name: str) -> Program:
+        module = self._models[name]
+        rows = pair_scorer.TOKENS_A_DEVICE // SENTENCE_TOKENS * self._mesh.shape["data"]
+        tokens = self._tokens(rows, SENTENCE_TOKENS)
+
+        def score(params: Any, *inputs: Any) -> Any:
+            return pair_scorer.score_rows(module, params, *inputs)
+
+        inputs = (tokens, tokens, self._context(module, rows), tokens.ids)
+        return self._program(
+            "pair scorer", f"{rows} x {SENTENCE_TOKENS} tokens", name, score, inputs
+        )
+
+    def _prefix_scorer(self, name: str) -> Iterator[Program]:
+        module = self._models[name]
+        config, beam = module.config, min(self._settings.beam, BATCH_SIZES[-1])
+        slots = config.window or self._settings.max_context or usual_context(config.max_positions)
+        shape = (config.num_layers, beam, config.kv_heads, slots, config.head_dim)
+        cache = KeyValues(*[self._array(shape, config.dtype)] * 2)
+        prefixes, each = tree_programs.Prefixes(cache, self._array((beam,))), self._array((beam,))
+        # Candidates that share nothing, and so make the largest tree.
+        candidates = [(first,) * (SENTENCE_TOKENS - 1) + (0,) for first in range(self._settings.k)]
+        nodes = jax.tree.map(
+            lambda array: self._array(array.shape, array.dtype, split=0),
+            tree.subtrees(candidates)[0].tree,
+        )
+
+        # `earlier` is the cache from which the surviving prefixes were taken. It is still held.
+        def score(params: Any, earlier: KeyValues, *inputs: Any) -> Any:
+            return tree_programs.score_tree(module, params, *inputs)
+
+        def read(params: Any, earlier: KeyValues, *inputs: Any) -> Any:
+            return tree_programs.read_on(module, params, *inputs)
+
+        work = f"{len(nodes.ids)} nodes after {beam} x {slots} tokens"
+        yield self._program("prefix scorer", work, name, score, (cache, prefixes, each, nodes))
+        ids = self._array((beam, SENTENCE_TOKENS), split=1)
+        work = f"{SENTENCE_TOKENS} tokens after {beam} x {slots}"
+        yield self._program("prefix update", work, name, read, (cache, prefixes, ids, each))
+
+    def _program(
+        self, title: str, work: str, name: str, function: Callable[..., Any], inputs: Sequence[Any]
+    ) -> Program:
+        """Every model's weights are an argument, so that the compiler counts them all."""
+        jitted = jax.jit(lambda params, *rest: function(params[name], *rest), keep_unused=True)
+        traced = jitted.trace(self._params, *inputs)
+        return Program(title, work, count_parameters(self._params[name]), traced)
+
+    def _abstract_parameters(self, module: Any) -> Any:
+        boxed = abstract_parameters(module)
+        return jax.tree.map(
+            lambda array, sharding: jax.ShapeDtypeStruct(
+                array.shape, array.dtype, sharding=sharding
+            ),
+            nn.unbox(boxed),
+            shardings(boxed, self._mesh, axis_rules()),
+        )
+
+    def _array(
+        self, shape: tuple[int, ...], dtype: Any = np.int32, split: int | None = None
+    ) -> Any:
+        divides = split is not None and shape[split] % self._mesh.shape["data"] == 0
+        spec = PartitionSpec(*[None] * (split or 0), "data") if divides else PartitionSpec()
+        return jax.ShapeDtypeStruct(shape, dtype, sharding=NamedSharding(self._mesh, spec))
+
+    def _tokens(self, rows: int, length: int) -> Tokens:
+        return Tokens(*[self._array((rows, length), split=0)] * 3)
+
+    def _context(self, module: EncoderDecoder, rows: int) -> Tokens | None:
+        sentences = module.config.context_sentences
+        return self._tokens(rows, sentences * SENTENCE_TOKENS) if sentences else None

@@ -1,0 +1,186 @@
+"""sacreBLEU's metrics as statistics per sentence, and the significance tests that use them.
+
+A corpus's score is a function of the sum of its sentences' statistics. So tuning and resampling
+add up rows of numbers, and never read the text again.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sacrebleu
+
+from nc_doc_mt.core.documents import Document
+from nc_doc_mt.core.errors import UserError, first_line
+
+References = Sequence[Sequence[str]]
+"""For each sentence, its references. Their number may differ between sentences."""
+
+METRICS = ("bleu", "chrf", "ter", "multi-bleu")
+TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab")
+RESAMPLES = 1000
+SEED = 12345  # sacreBLEU's, so that both draw the same resamples
+
+_HAN = re.compile("[\u4e00-\u9fff]")
+_KANA_OR_THAI = re.compile("[\u3040-\u30ff\u0e00-\u0e7f]")
+
+
+class _MultiBleu(sacrebleu.BLEU):
+    """`multi-bleu.perl -lc`, which reads bytes: only ASCII letters and spaces are special to it."""
+
+    def __init__(self) -> None:
+        super().__init__(lowercase=True, tokenize="none", smooth_method="none")
+        self.tokenizer_signature = "multi-bleu"
+
+    def _preprocess_segment(self, sent: str) -> str:
+        return " ".join(word.hex() for word in sent.encode().lower().split())
+
+
+class Metric:
+    """One of `METRICS`. `tokenize` names BLEU's tokenizer; TER ignores case, as is usual."""
+
+    def __init__(self, name: str = "bleu", *, lowercase: bool = False, tokenize: str = "13a"):
+        if name not in METRICS:
+            raise UserError(f"unknown metric {name!r}; choose from {', '.join(METRICS)}")
+        if tokenize not in TOKENIZERS:
+            raise UserError(f"unknown tokenizer {tokenize!r}; choose from {', '.join(TOKENIZERS)}")
+        self.name = name
+        self.label = {"chrf": "chrF", "ter": "TER"}.get(name, "BLEU")
+        self._scorer = _sacrebleu_scorer(name, lowercase, tokenize)
+
+    def candidate_statistics(self, texts: Sequence[str], references: Sequence[str]) -> np.ndarray:
+        """Returns [texts, statistics] for several translations of one sentence."""
+        read = self._scorer._preprocess_segment
+        known = self._scorer._extract_reference_info([read(text) for text in references])
+        rows = [self._scorer._compute_segment_statistics(read(text), known) for text in texts]
+        return np.array(rows, dtype=float)
+
+    def statistics(self, hypotheses: Sequence[str], references: References) -> np.ndarray:
+        """Returns [sentences, statistics]."""
+        if len(hypotheses) != len(references):
+            raise UserError(f"{len(hypotheses)} hypotheses, but {len(references)} references")
+        if not hypotheses:
+            raise UserError("there are no sentences to score")
+        pairs = zip(hypotheses, references, strict=True)
+        return np.concatenate([self.candidate_statistics([text], refs) for text, refs in pairs])
+
+    def score(self, total: np.ndarray) -> float:
+        """Returns the score, in percent, of statistics that were summed over sentences."""
+        return float(self._scorer._compute_score_from_stats(total.tolist()).score)
+
+    def corpus_score(self, hypotheses: Sequence[str], references: References) -> float:
+        return self.score(self.statistics(hypotheses, references).sum(axis=0))
+
+    def signature(self, references: References, resamples: int | None = None) -> str:
+        """Returns sacreBLEU's record of how a score was made."""
+        counts = {len(texts) for texts in references}
+        self._scorer.num_refs = counts.pop() if len(counts) == 1 else -1
+        signature = self._scorer.get_signature()
+        if resamples:
+            signature.update("bs", resamples)
+            signature.update("seed", SEED)
+        return str(signature)
+
+    def pairwise_statistics(self, texts: Sequence[str]) -> np.ndarray:
+        """Returns BLEU's statistics summed over all ordered pairs of `texts`, in linear time."""
+        order = self._scorer.max_ngram_order
+        # A pair matches an n-gram min(a, b) times: once for each nth occurrence that both hold.
+        holders: Counter[tuple[tuple[str, ...], int]] = Counter()
+        for text in texts:
+            words = self._scorer._preprocess_segment(text)
+            for ngram, count in self._scorer._extract_reference_info([words])["ref_ngrams"].items():
+                holders.update((ngram, nth) for nth in range(count))
+        matched, total = np.zeros(order), np.zeros(order)
+        for (ngram, _), count in holders.items():
+            matched[len(ngram) - 1] += count * (count - 1)
+            total[len(ngram) - 1] += count * (len(texts) - 1)
+        return np.concatenate([total[:1], total[:1], matched, total])
+
+
+def _sacrebleu_scorer(name: str, lowercase: bool, tokenize: str) -> Any:
+    if name == "multi-bleu":
+        return _MultiBleu()
+    if name == "chrf":
+        return sacrebleu.CHRF(lowercase=lowercase)
+    if name == "ter":
+        unspaced = tokenize in ("zh", "char", "ja-mecab")
+        return sacrebleu.TER(normalized=unspaced, asian_support=unspaced)
+    try:
+        return sacrebleu.BLEU(lowercase=lowercase, tokenize=tokenize)
+    except RuntimeError as error:  # MeCab is an extra of sacreBLEU's
+        advice = f"pip install 'sacrebleu[{tokenize[:2]}]'"
+        raise UserError(f"{first_line(error).rstrip('.')} ({advice})") from error
+
+
+def default_tokenizer(references: References) -> str:
+    """Returns the tokenizer for the references' script: "13a" cannot find words without spaces."""
+    text = "".join(text for texts in references for text in texts)
+    han, others = len(_HAN.findall(text)), len(_KANA_OR_THAI.findall(text))
+    if 2 * (han + others) <= sum(map(str.isalpha, text)):
+        return "13a"
+    return "zh" if han > 10 * others else "char"
+
+
+def references_of(documents: Iterable[Document]) -> list[tuple[str, ...]]:
+    """Returns every sentence's references. Only an empty sentence may have none."""
+    references = []
+    for document in documents:
+        for index, sentence in enumerate(document.sentences):
+            if not sentence.references and sentence.source.strip():
+                raise UserError(f"{document.locate(index)} has no reference")
+            references.append(sentence.references or ("",))
+    if not any(text.strip() for texts in references for text in texts):
+        raise UserError("there are no references to score against")
+    return references
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score, its 95% interval, and the p-value of its difference from a baseline."""
+
+    score: float
+    low: float
+    high: float
+    p_value: float | None
+    signature: str
+
+    @property
+    def margin(self) -> float:
+        """Half of the interval's width, which sacreBLEU prints after ±."""
+        return (self.high - self.low) / 2
+
+
+def compare(
+    systems: Sequence[Sequence[str]],
+    references: References,
+    metric: Metric,
+    resamples: int = RESAMPLES,
+) -> list[Estimate]:
+    """Scores each system, and tests it against the first by the two-sided paired bootstrap."""
+    statistics = np.stack([metric.statistics(system, references) for system in systems])
+    scores = [metric.score(total) for total in statistics.sum(axis=1)]
+    generator, size = np.random.default_rng(SEED), len(references)
+    samples = np.empty((len(systems), resamples))
+    for draw in range(resamples):
+        counts = np.bincount(generator.integers(size, size=size), minlength=size)
+        samples[:, draw] = [metric.score(total) for total in counts @ statistics]
+    signature, tail = metric.signature(references, resamples), resamples // 40
+    estimates = []
+    for index, (score, sample) in enumerate(zip(scores, samples, strict=True)):
+        gaps = np.abs(sample - samples[0])
+        # sacreBLEU counts only greater gaps, which finds a system different from itself.
+        extreme = int(np.sum(gaps - gaps.mean() >= abs(score - scores[0])))
+        p_value = (extreme + 1) / (resamples + 1) if size > 1 else 1.0  # one segment shows nothing
+        low, high = np.sort(sample)[[tail, -1 - tail]].tolist()
+        estimates.append(Estimate(score, low, high, p_value if index else None, signature))
+    return estimates
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """Returns the exact one-tailed chance of `wins` or more from a fair coin. Ties are left out."""
+    from scipy.special import bdtrc  # slow to import, and most commands never need it
+
+    return float(bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0

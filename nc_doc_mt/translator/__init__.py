@@ -1,5 +1,0 @@
-"""The public object that joins proposal, channel, language model and search."""
-
-from nc_doc_mt.translator.translator import Translator
-
-__all__ = ["Translator"]

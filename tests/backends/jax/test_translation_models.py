@@ -1,0 +1,67 @@
+import jax
+import numpy as np
+import pytest
+
+from nc_doc_mt.backends.jax.experts import Experts
+from nc_doc_mt.backends.jax.pair_scorer import PackedPairScorer
+from nc_doc_mt.backends.jax.proposer import BeamProposer
+from nc_doc_mt.backends.jax.token_search import Sampling, top_k
+from nc_doc_mt.core.protocols import ModelInput
+from tests.tiny_models import ids_of, pair_score, sentence, translation_model
+
+PASSAGES = [ModelInput(text) for text in ("he", "the clock stopped", "it hung on a wall")]
+
+
+def test_a_packed_pair_scores_as_it_does_alone_beside_a_much_longer_one():
+    model, rng = translation_model(), np.random.default_rng(0)
+    pairs = [(sentence(rng), sentence(rng)) for _ in range(20)]
+    pairs += [("he", ""), (" ".join(["old"] * 150), "it")]
+    scores = PackedPairScorer(model).score([ModelInput(x) for x, _ in pairs], [y for _, y in pairs])
+    np.testing.assert_allclose(
+        scores, [pair_score(model, x, ids_of(y)) for x, y in pairs], atol=1e-3
+    )
+
+
+def test_a_document_transformer_reads_the_last_two_sentences():
+    model = translation_model(context_sentences=2)
+    contexts = [("she", "he", "it was"), ("he", "it was"), ("old",), ()]
+    scores = PackedPairScorer(model).score([ModelInput("it", c) for c in contexts], ["he"] * 4)
+    read = [ids_of("he") + ids_of("it was")] * 2 + [ids_of("old"), ids_of("")]
+    expected = [pair_score(model, "it", ids_of("he"), context) for context in read]
+    np.testing.assert_allclose(scores, expected, atol=1e-3)
+    assert len(set(scores.round(3))) == 3
+
+
+def test_candidates_are_distinct_and_do_not_depend_on_the_batch():
+    proposer = BeamProposer(translation_model())
+    for passage, together in zip(PASSAGES, proposer.propose(PASSAGES, 4), strict=True):
+        [alone] = proposer.propose([passage], 4)
+        assert len({c.text for c in together} - {""}) == 4
+        assert [c.text for c in alone] == [c.text for c in together]
+        assert [c.proposal for c in alone] == pytest.approx([c.proposal for c in together], 1e-4)
+
+
+def test_samples_depend_on_the_seed_and_the_sentence_alone():
+    def draw(seed, passages):
+        proposer = BeamProposer(translation_model(), sampling=Sampling(top_k=20), seed=seed)
+        return [c.text for c in proposer.propose(passages, 4)[-1]]
+
+    assert draw(0, PASSAGES) == draw(0, PASSAGES[-1:]) != draw(1, PASSAGES)
+
+
+def test_every_expert_adds_candidates_and_scores_them_all():
+    models = [translation_model(0), translation_model(1)]
+    proposers = [BeamProposer(model) for model in models]
+    [pool] = Experts(proposers, [PackedPairScorer(m) for m in models]).propose(PASSAGES[:1], 4)
+    bests = [proposer.propose(PASSAGES[:1], 4)[0][0].text for proposer in proposers]
+    assert [c.text for c in pool[:2]] == bests
+    for candidate in pool:
+        mean = np.mean([pair_score(m, "he", ids_of(candidate.text)) for m in models])
+        assert candidate.proposal == pytest.approx(mean, abs=1e-3)
+
+
+@pytest.mark.parametrize(("size", "k"), [(5, 4), (1000, 8)])
+def test_the_blockwise_top_k_equals_sorting(size, k):
+    scores = np.random.default_rng(0).normal(size=(2, 3, size)).astype(np.float32)
+    _, index = jax.jit(top_k, static_argnums=1)(scores, k)
+    np.testing.assert_array_equal(index, np.argsort(-scores.reshape(2, -1))[:, :k])

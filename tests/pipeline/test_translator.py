@@ -1,0 +1,89 @@
+import pytest
+
+import nc_doc_mt
+from nc_doc_mt import Candidate, Document, Sentence, Translator, UserError
+from nc_doc_mt.pipeline.settings import presets
+from tests.tiny_models import ids_of, language_model, lm_score, pair_score, translation_model
+
+SOURCES = ["the clock stopped", "it was old"]
+
+
+@pytest.fixture
+def translator(models):
+    return Translator(**models, k=4)
+
+
+def test_the_result_has_each_models_own_score_and_their_weighted_sum(translator):
+    result, total = translator.translate(SOURCES, ["she hung it"]), 0
+    for index, chosen in enumerate(result.sentences):
+        source, text = SOURCES[index], chosen.translation
+        prefix = ["she hung it", *result.translations[:index]]
+        lm = lm_score(language_model("xl"), prefix, text)
+        channel = pair_score(translation_model(1), text, ids_of(source))
+        assert chosen.scores["lm"] == pytest.approx(lm, abs=1e-3)
+        assert chosen.scores["channel"] == pytest.approx(channel, abs=1e-3)
+        total += lm + chosen.scores["proposal"] + 2 * channel + len(text.split())
+    assert result.score == pytest.approx(total, abs=1e-2)
+
+
+def test_proposing_and_then_reranking_is_translating(translator):
+    assert translator.rerank(translator.propose(SOURCES)) == translator.translate(SOURCES)
+
+
+def test_pinned_and_empty_sentences_keep_their_places(translator):
+    result = translator.translate(["he", "", "it"], pinned={2: "The Clock"})
+    assert result.translations[1:] == ["", "The Clock"]
+    assert translator.translate([]).translations == []
+
+
+def test_where_one_candidate_lacks_a_score_all_get_it_afresh(translator):
+    given = Sentence("he", (Candidate("it", -0.5, -0.25), Candidate("she", None, -0.75)))
+    [sentence] = translator.score(Document("d", (given,))).sentences
+    expected = [pair_score(translation_model(0), "he", ids_of(text)) for text in ("it", "she")]
+    assert [c.proposal for c in sentence.candidates] == pytest.approx(expected, abs=1e-3)
+    assert [c.channel for c in sentence.candidates] == [-0.25, -0.75]
+
+
+def test_a_model_is_loaded_only_for_a_missing_score_that_has_a_weight():
+    candidates = (Candidate("a", -2.0), Candidate("b", -1.0, features={"qe": -3}))
+    pool = Document("d", (Sentence("x", candidates),))
+    absent = {role: f"/no/such/{role}" for role in ("proposal", "channel", "lm")}
+    assert Translator(**absent, weights="lm=0,channel=0").rerank(pool).translations == ["b"]
+    assert Translator(**absent, weights="lm=0,channel=0,qe=1").rerank(pool).translations == ["a"]
+    with pytest.raises(UserError, match=r"/no/such/channel: .*local model folder.*train.*at 0"):
+        Translator(**absent, weights="lm=0").rerank(pool)
+
+
+def test_a_few_unknown_characters_earn_a_warning_and_mostly_unknown_text_an_error(
+    translator, caplog
+):
+    translator.translate(["it was old", "he 🙂"])
+    assert "1 of 11 source characters are unknown" in caplog.text
+    assert "sentence 2" in caplog.text
+    with pytest.raises(UserError, match="try --preset zh-en"):
+        translator.translate(["老钟停了"])
+
+
+def test_a_sentence_too_long_for_a_model_is_refused_and_not_cut(translator):
+    with pytest.raises(UserError, match="sentence 2: a sentence of 301 tokens is too long"):
+        translator.translate(["he", " ".join(["old"] * 300)])
+
+
+@pytest.mark.parametrize("name", presets())
+def test_presets_name_three_models_and_suit_a_laptop(name):
+    settings = Translator.from_preset(name).settings
+    assert all((settings.proposal, settings.channel, settings.lm))
+    assert (settings.k, settings.beam, settings.source_lang) == (16, 5, name[:2])
+
+
+def test_a_pair_of_languages_picks_opus_mt_and_only_english_has_a_default_lm():
+    settings = Translator(source_lang="fi", target_lang="sv").settings
+    assert settings.proposal == ("Helsinki-NLP/opus-mt-fi-sv",)
+    assert settings.channel == "Helsinki-NLP/opus-mt-sv-fi"
+    with pytest.raises(UserError, match="give --lm"):
+        Translator(settings).translate(["Kello pysähtyi."])
+
+
+def test_the_public_names_stay():
+    names = "Candidate Document DocumentResult Sentence SentenceResult Translator UserError"
+    assert set(names.split()) <= set(nc_doc_mt.__all__)
