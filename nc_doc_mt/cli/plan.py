@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     if not (decodes or args.gin_file or args.gin_bindings):
         raise UserError("nothing to plan: give a --gin_file, such as runs/transformer_big.gin")
     config.parse(args.gin_file, args.gin_bindings, args.gin_search_paths)
-    estimates: list[plans.Estimate] = []
+    estimates: list[plans.Footprint] = []
     for tpu in dict.fromkeys(tpu.host() if decodes else tpu for tpu in slices):
         logger.info("compiling for %s", f"one host, a {tpu}" if decodes else tpu)
         estimates += plans.plan_decoding(tpu, settings) if decodes else plans.plan_training(tpu)
