@@ -3,7 +3,7 @@
 from benchmarks import wmt
 from nc_doc_mt import Translator
 from nc_doc_mt.experiments.results import markdown_table
-from nc_doc_mt.search.decoder import Decoder
+from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.search.tuning import tune, tune_baseline
 
 K = 16
@@ -23,7 +23,7 @@ def main() -> None:
     for model, settings, lm, offsets in SYSTEMS:
         documents = wmt.development(args.data, offsets)
         pools = wmt.pools(documents, wmt.translator(model, k=K, **settings), args.work)
-        tuned = tune(pools, Decoder(Translator(lm=lm).language_model, beam=1), fixed=["lm"])
+        tuned = tune(pools, DocumentSearch(Translator(lm=lm).language_model, beam=1), fixed=["lm"])
         rows.append(
             {
                 "proposal and channel": model,

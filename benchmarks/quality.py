@@ -6,7 +6,7 @@ from benchmarks import wmt
 from nc_doc_mt import Translator
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import score_cells
-from nc_doc_mt.search.decoder import Decoder, translations_of
+from nc_doc_mt.search.document_search import DocumentSearch, translations_of
 from nc_doc_mt.search.tuning import tune_baseline
 from nc_doc_mt.text.metrics import Metric, compare, references_of
 
@@ -22,8 +22,8 @@ def main() -> None:
     baseline = tune_baseline(wmt.pools(wmt.development(args.dev), proposer, args.work)).weights
     pools = wmt.pools(wmt.take(wmt.in_thirds(wmt.wmt22(args.data)), SENTENCES), proposer, args.work)
     results = {
-        f"proposal, length reward {baseline.length}": Decoder().decode(pools, baseline),
-        "proposal, no length reward": Decoder(mode="proposal").decode(pools, baseline),
+        f"proposal, length reward {baseline.length}": DocumentSearch().decode(pools, baseline),
+        "proposal, no length reward": DocumentSearch(mode="proposal").decode(pools, baseline),
         **{f"{mode}-reranker": reranker.rerank_all(pools) for mode, reranker in rerankers.items()},
     }
     references, metric = references_of(pools), Metric()

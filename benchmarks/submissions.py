@@ -10,7 +10,7 @@ from benchmarks import wmt
 from nc_doc_mt import Candidate, Document, Translator
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import score_cells
-from nc_doc_mt.search.decoder import Decoder, translations_of
+from nc_doc_mt.search.document_search import DocumentSearch, translations_of
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.search.tuning import tune
 from nc_doc_mt.text.metrics import Metric, compare, references_of
@@ -60,7 +60,7 @@ def main() -> None:
     best = max(bleu, key=bleu.__getitem__)
     chosen = max(standing, key=standing.__getitem__)
     systems = {f"the best system, {best}": singles[best], f"best on dev, {chosen}": singles[chosen]}
-    decoder = Decoder(Translator.from_preset("de-en").language_model)
+    decoder = DocumentSearch(Translator.from_preset("de-en").language_model)
     tuned = tune(dev, replace(decoder, beam=1), Weights(proposal=0), fixed=["lm"])
     print(f"On {len(references_of(dev))} development sentences: {tuned.as_json()}", flush=True)
     systems["reranked"] = translations_of(decoder.decode(test, tuned.weights))

@@ -52,7 +52,7 @@ def _translate(args: argparse.Namespace, path: str | None) -> int:
 
     def fingerprint() -> str:
         glossary = inputs.read_glossary(args)
-        parts = (translator.fingerprint(), context, glossary and vars(glossary))
+        parts = (translator.fingerprint(), context, glossary and glossary.identity())
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     decode = translator.rerank if survey.has_candidates else translator.translate

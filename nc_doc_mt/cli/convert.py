@@ -5,6 +5,8 @@ import logging
 
 from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs
+from nc_doc_mt.scores.filling import fill
+from nc_doc_mt.scores.glossary import GlossaryScore
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     inputs.check_output(args, args.output)
     corpus = inputs.read_input(args, needs_source=False)
-    formats.write_pools(corpus.documents, args.output)
+    pools, glossary = corpus.documents, inputs.read_glossary(args)
+    if glossary:
+        pools = tuple(fill(pool, "glossary", GlossaryScore(glossary)) for pool in pools)
+    formats.write_pools(pools, args.output)
     sentences = corpus.sentences
     counts = {
         "document": len(corpus.documents),

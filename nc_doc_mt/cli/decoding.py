@@ -8,6 +8,7 @@ from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, model_options
 from nc_doc_mt.core.documents import DocumentResult
 from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.search.document_search import DocumentSearch
 
 if TYPE_CHECKING:
     from nc_doc_mt.pipeline import Translator
@@ -47,15 +48,8 @@ def _write_report(
 ) -> None:
     from nc_doc_mt.evaluation.report import Report
 
-    settings = translator.settings
-    report = Report(
-        translator.language_model if translator.uses_language_model and results else None,
-        settings.weights,
-        mode=settings.mode,
-        context=context,
-        shortcut=settings.shortcut,
-        title=title,
-    )
+    search = translator.search(context) if results else DocumentSearch()
+    report = Report(search, translator.settings.weights, title)
     for result in progress_bar(results, label="explaining", unit="documents"):
         report.add(result)
     report.write(path)

@@ -3,10 +3,8 @@
 import argparse
 import logging
 import os
-from collections.abc import Callable
 
 from nc_doc_mt import formats
-from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import PathLike, as_path, is_remote
 from nc_doc_mt.formats import registry
@@ -109,7 +107,7 @@ def read_options(args: argparse.Namespace) -> formats.ReadOptions:
 
 
 def read_input(args: argparse.Namespace, *, needs_source: bool = True) -> formats.Corpus:
-    """Reads and checks all input. Candidates that are already there get the glossary's feature."""
+    """Reads and checks all input."""
     if args.input is None and args.source is None:
         raise UserError("INPUT is missing: name a pool, or a source and its --candidates")
     path = args.source if args.input is None else args.input
@@ -121,10 +119,10 @@ def read_input(args: argparse.Namespace, *, needs_source: bool = True) -> format
         if needs_source:
             raise UserError(message)
         logger.warning("%s", message)
-    glossary, annotate = read_glossary(args), glossary_annotator(args)
+    glossary = read_glossary(args)
     if glossary and sentences and not any(map(glossary.applies_to, corpus.documents)):
         logger.warning("%s: no term of its first column occurs in %s", args.glossary, corpus.name)
-    return corpus.with_documents(map(annotate, corpus.documents)) if annotate else corpus
+    return corpus
 
 
 def read_glossary(args: argparse.Namespace) -> Glossary | None:
@@ -134,23 +132,6 @@ def read_glossary(args: argparse.Namespace) -> Glossary | None:
     if not hasattr(args, "loaded_glossary"):
         args.loaded_glossary = load_glossary(args.glossary, args.encoding)
     return args.loaded_glossary
-
-
-def glossary_annotator(args: argparse.Namespace) -> Callable[[Pool], Pool] | None:
-    """Returns a function that adds the glossary's feature to a pool and lists its unmet terms."""
-    glossary = read_glossary(args)
-    if glossary is None:
-        return None
-    listed = vars(args).setdefault("listed_terms", set())
-
-    def annotate(pool: Pool) -> Pool:
-        for message in glossary.unmet(pool):
-            if message not in listed:
-                listed.add(message)
-                logger.warning("glossary: %s", message)
-        return glossary.annotate(pool)
-
-    return annotate
 
 
 def check_output(args: argparse.Namespace, *paths: PathLike | None) -> None:

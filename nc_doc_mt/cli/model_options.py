@@ -1,29 +1,25 @@
 """The options that name the models and set up the search."""
 
 import argparse
-import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from nc_doc_mt import formats
 from nc_doc_mt.cli.gin_options import add_gin_options
-from nc_doc_mt.cli.inputs import glossary_annotator
+from nc_doc_mt.cli.inputs import read_glossary
 from nc_doc_mt.core.documents import Document
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.scores.registry import SCORES
 from nc_doc_mt.search.beam import MODES
-from nc_doc_mt.text import glossary
 
 if TYPE_CHECKING:
     from nc_doc_mt.pipeline import Translator
     from nc_doc_mt.pipeline.settings import Settings
 
-_GLOSSARY_WEIGHT = 20.0  # outweighs the models' usual preference for one term over another
 _SETTINGS = (
     *("proposal", "channel", "lm", "source_lang", "target_lang"),
-    *("k", "sample", "seed", "beam", "weights", "mode", "search"),
+    *("k", "sample", "seed", "beam", "mode", "search"),
 )
-
-logger = logging.getLogger(__name__)
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +39,21 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--sample", action="store_const", const=True, help="sample candidates; no beam search")
     add("--seed", type=int, metavar="N", help="for random choices (default: 0)")
     add("-b", dest="beam", type=int, metavar="N", help="document beam (default: 5)")
-    add("--weights", metavar="W", help="as lm=1,proposal=1,channel=2,length=1, or tune's file")
+    add(
+        "--weights",
+        action="append",
+        default=[],
+        metavar="W",
+        help="as lm=1,proposal=1,channel=2,length=1, or tune's file; may repeat",
+    )
+    add(
+        "--score",
+        action="append",
+        default=[],
+        type=_named_function,
+        metavar="NAME=module:function",
+        help="a score of your own, with weight 1; may repeat",
+    )
     add("--mode", choices=MODES, help="rerank in context (default), alone, or not at all")
     add("--search", choices=("exact", "fast"), help="fast scores fewer candidates")
     add("--context", metavar="FILE", help="target-language text to read before each document")
@@ -55,18 +65,26 @@ def read_settings(args: argparse.Namespace) -> "Settings":
     from nc_doc_mt.pipeline.settings import configured
 
     settings = configured(args.preset, args.gin_file, args.gin_bindings, args.gin_search_paths)
-    settings = settings.updated({name: getattr(args, name) for name in _SETTINGS})
-    if getattr(args, "glossary", None) and glossary.FEATURE not in settings.weights.features:
-        return settings.updated({"weights": {glossary.FEATURE: _GLOSSARY_WEIGHT}})
+    options = {name: getattr(args, name) for name in _SETTINGS}
+    settings = settings.updated({**options, "scores": dict(args.score)})
+    for weights in args.weights:
+        settings = settings.updated({"weights": weights})
     return settings
 
 
 def build_translator(args: argparse.Namespace) -> "Translator":
-    settings, annotate = read_settings(args), glossary_annotator(args)
+    settings, glossary = read_settings(args), read_glossary(args)
 
     from nc_doc_mt.pipeline import Translator
 
-    return Translator(settings, annotate=annotate)
+    return Translator(settings, glossary=glossary)
+
+
+def _named_function(text: str) -> tuple[str, str]:
+    name, _, function = (part.strip() for part in text.partition("="))
+    if not (name and ":" in function):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=module:function")
+    return name, function
 
 
 def read_context(args: argparse.Namespace) -> tuple[str, ...]:
@@ -82,8 +100,8 @@ def read_context(args: argparse.Namespace) -> tuple[str, ...]:
 def check_feature_weights(settings: "Settings", documents: Sequence[Document]) -> None:
     """Refuses a weight that names no score: most likely it is misspelt."""
     sentences = [sentence for document in documents for sentence in document.sentences]
-    known = {name for s in sentences for candidate in s.candidates for name in candidate.features}
+    given = {name for s in sentences for candidate in s.candidates for name in candidate.features}
+    known = dict.fromkeys(["lm", *SCORES, "length", *settings.scores, *sorted(given)])
     for name, weight in settings.weights.features.items():
-        if sentences and weight and name not in known | {glossary.FEATURE}:
-            names = ", ".join(["lm", "proposal", "channel", "length", *sorted(known)])
-            raise UserError(f"--weights names {name!r}, but the scores are {names}")
+        if sentences and weight and name not in known:
+            raise UserError(f"--weights names {name!r}, but the scores are {', '.join(known)}")

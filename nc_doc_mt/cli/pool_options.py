@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from nc_doc_mt.cli import inputs, model_options
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.formats import Corpus
-from nc_doc_mt.search.candidates import eligible
-from nc_doc_mt.search.decoder import Decoder
+from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.text.metrics import references_of
 
@@ -18,7 +17,7 @@ from nc_doc_mt.text.metrics import references_of
 @dataclass(frozen=True)
 class Scored:
     pools: list[Pool]
-    decoder: Decoder
+    decoder: DocumentSearch
     weights: Weights
 
 
@@ -45,7 +44,5 @@ def score(args: argparse.Namespace, pools: Sequence[Pool]) -> Scored:
     settings = translator.settings
     model_options.check_feature_weights(settings, pools)
     # The LM comes first, so that a mistake in its name does not follow an hour of scoring.
-    lm = translator.language_model if translator.uses_language_model else None
-    scored = [translator.score(pool) for pool in progress_bar(pools, label="scoring", unit="pools")]
-    decoder = Decoder(lm, settings.mode, settings.beam, settings.shortcut, context)
-    return Scored(scored, decoder, settings.weights)
+    search = translator.search(context).remembering()
+    return Scored(list(translator.score_all(pools)), search, settings.weights)

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     inputs.check_output(args, args.output)
     pools = pool_options.checked(inputs.read_input(args))
     metric = scoring.build_metric(args, references_of(pools))
-    settings = model_options.read_settings(args)
+    settings = model_options.build_translator(args).settings
     names = dict.fromkeys([*BUILT_IN, *available_scores(pools), *settings.weights.features])
     for name in args.fix:
         if name not in names:

@@ -1,7 +1,7 @@
 """The data that flows through the toolkit: documents, their candidates, and results."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 
@@ -18,6 +18,18 @@ class Candidate:
     channel: float | None = None
     features: Mapping[str, float] = field(default_factory=dict)
     extra: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """The two log-probabilities and the features, as one mapping."""
+        every = {"proposal": self.proposal, "channel": self.channel, **self.features}
+        return {name: value for name, value in every.items() if value is not None}
+
+    def with_scores(self, changes: Mapping[str, float | None]) -> "Candidate":
+        """This candidate with the named scores set or, where None, removed."""
+        scores = {n: value for n, value in {**self.scores, **changes}.items() if value is not None}
+        proposal, channel = scores.pop("proposal", None), scores.pop("channel", None)
+        return replace(self, proposal=proposal, channel=channel, features=scores)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """The error shown to users."""
 
+import math
+from typing import Any
+
 
 class UserError(ValueError):
     """A mistake in the input or the options. The message is one line, and names the place."""
@@ -18,3 +21,11 @@ def first_line(error: BaseException) -> str:
 def require_count(name: str, value: object, least: int = 1) -> None:
     if not isinstance(value, int) or value < least:
         raise UserError(f"{name} is {value!r}, but must be a whole number, {least} or more")
+
+
+def is_finite(value: Any) -> bool:
+    """Whether a value from outside, perhaps NumPy's or PyTorch's, is one finite number."""
+    try:
+        return math.isfinite(value)
+    except (TypeError, ValueError, OverflowError, RuntimeError):
+        return False

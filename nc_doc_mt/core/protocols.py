@@ -1,6 +1,6 @@
 """The three things that the method asks of its models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
@@ -15,17 +15,22 @@ State = TypeVar("State")
 class ModelInput:
     """What a translation model reads: a sentence, and the ones before it, oldest first.
 
-    A model takes as much of `context` as it was trained with; most take none.
+    A model takes as much of `context` as it was trained with; most take none. `terms` are the
+    glossary's pairs that apply to the sentence, for a model that can be told of them.
     """
 
     text: str
     context: tuple[str, ...] = ()
     place: str = field(default="", compare=False)
+    terms: tuple[tuple[str, str], ...] = ()
 
 
 class Proposer(Protocol):
-    def propose(self, passages: Sequence[ModelInput], k: int) -> list[list[Candidate]]:
-        """Returns up to `k` distinct candidates for each passage, with their proposal scores."""
+    def propose(self, passages: Sequence[ModelInput], k: int) -> Iterable[list[Candidate]]:
+        """Gives up to `k` candidates for each sentence of one document, in order.
+
+        They have proposal scores where the source of candidates knows them.
+        """
         ...
 
 

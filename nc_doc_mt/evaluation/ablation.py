@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.search.decoder import Decoder, translations_of
+from nc_doc_mt.search.document_search import DocumentSearch, translations_of
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.search.tuning import tune
 from nc_doc_mt.text.metrics import Estimate, Metric, compare, default_tokenizer, references_of
@@ -28,7 +28,7 @@ class AblationRow:
 
 def ablate(
     pools: Sequence[Pool],
-    decoder: Decoder,
+    decoder: DocumentSearch,
     weights: Weights,
     *,
     dev: Sequence[Pool] | None = None,
@@ -45,6 +45,7 @@ def ablate(
     subsets = _subsets(weights)
     if len(subsets) < 2:
         raise UserError("an ablation needs two or more scores with a weight, besides length")
+    decoder = decoder.remembering()
     for_dev = replace(decoder, beam=dev_beam or decoder.beam)
     settings = [_weights_for(kept, weights, for_dev, dev, metric) for kept in subsets]
     names = [" + ".join(kept) for kept in subsets]
@@ -58,7 +59,7 @@ def ablate(
 
 def _subsets(weights: Weights) -> list[tuple[str, ...]]:
     """The paper's sets of models, then everything but each feature, then everything."""
-    models = tuple(name for name in _MODEL_SETS[-1] if getattr(weights, name))
+    models = tuple(name for name in _MODEL_SETS[-1] if weights[name])
     features = tuple(name for name, weight in weights.features.items() if weight)
     subsets = [tuple(name for name in names if name in models) for names in _MODEL_SETS]
     subsets += [(*models, *(name for name in features if name != left)) for left in features]
@@ -69,7 +70,7 @@ def _subsets(weights: Weights) -> list[tuple[str, ...]]:
 def _weights_for(
     kept: Sequence[str],
     weights: Weights,
-    decoder: Decoder,
+    decoder: DocumentSearch,
     dev: Sequence[Pool] | None,
     metric: Metric,
 ) -> Weights:

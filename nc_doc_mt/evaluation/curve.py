@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nc_doc_mt.core.documents import Pool
-from nc_doc_mt.search.candidates import eligible
-from nc_doc_mt.search.decoder import Decoder, translations_of
+from nc_doc_mt.core.pools import eligible
+from nc_doc_mt.search.document_search import DocumentSearch, translations_of
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.text.metrics import Estimate, Metric, compare, default_tokenizer, references_of
 
@@ -34,7 +34,7 @@ def truncate(pool: Pool, k: int) -> Pool:
 
 def nbest_curve(
     pools: Sequence[Pool],
-    decoder: Decoder,
+    decoder: DocumentSearch,
     weights: Weights,
     *,
     ks: Sequence[int] = KS,
@@ -48,7 +48,7 @@ def nbest_curve(
     references = references_of(pools)
     metric = metric or Metric(tokenize=default_tokenizer(references))
     size = max(len(eligible(pool, i)) for pool in pools for i in range(len(pool.sentences)))
-    systems = {}
+    decoder, systems = decoder.remembering(), {}
     # The largest goes first: its scores, made in the fewest calls, serve many of the others.
     for k in sorted({min(k, size) for k in ks}, reverse=True):
         cut = [truncate(pool, k) for pool in pools]

@@ -7,7 +7,7 @@ import numpy as np
 
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.search.candidates import distinct
+from nc_doc_mt.core.pools import distinct
 from nc_doc_mt.text.metrics import Metric, default_tokenizer
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from nc_doc_mt.core.documents import DocumentResult
-from nc_doc_mt.search.beam import PROPOSAL_ONLY, search
-from nc_doc_mt.search.candidates import eligible
-from nc_doc_mt.search.decoder import Decoder, pool_of
+from nc_doc_mt.core.pools import eligible
+from nc_doc_mt.search.beam import PROPOSAL_ONLY
+from nc_doc_mt.search.document_search import DocumentSearch, pool_of
 from nc_doc_mt.search.objective import Weights, own_scores
 
 RUNNERS_UP = 4
@@ -69,16 +69,14 @@ def weights_in_use(weights: Weights, mode: str) -> dict[str, float]:
     return {name: weight for name, weight in used.items() if weight}
 
 
-def explain(result: DocumentResult, decoder: Decoder, weights: Weights) -> list[Decision]:
+def explain(result: DocumentResult, decoder: DocumentSearch, weights: Weights) -> list[Decision]:
     """Returns a decision for each sentence that is not empty."""
     pool, used = pool_of(result), weights_in_use(weights, decoder.mode)
-    decoder = decoder if "lm" in used else replace(decoder, lm=None)
-    proposed = search(pool, None, weights, mode="proposal").translations
+    decoder = decoder.remembering() if "lm" in used else replace(decoder, lm=None)
+    proposed = replace(decoder, mode="proposal").run(pool, weights).translations
     alone = result.translations
     if decoder.lm and (decoder.mode == "doc" or decoder.context):
-        alone = search(
-            pool, decoder.lm, weights, mode="sent", shortcut=decoder.shortcut
-        ).translations
+        alone = replace(decoder, mode="sent", context=()).run(pool, weights).translations
     decisions = []
     for index, lm_scores in enumerate(decoder.lm_scores(result)):
         sentence, text = pool.sentences[index], result.sentences[index].translation

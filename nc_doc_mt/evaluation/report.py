@@ -3,17 +3,13 @@
 import difflib
 import itertools
 import re
-from collections.abc import Sequence
-from typing import Any
 
 import jinja2
 
 from nc_doc_mt.core.documents import DocumentResult
 from nc_doc_mt.core.files import PathLike, atomic_write
-from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.evaluation.explanation import Decision, explain, weights_in_use
-from nc_doc_mt.search.decoder import Decoder
-from nc_doc_mt.search.fast import FastSearch
+from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.text.words import split_words
 
@@ -30,25 +26,13 @@ class Report:
     sentence's candidates twice more: after the chosen sentences, and with no context.
     """
 
-    def __init__(
-        self,
-        lm: PrefixScorer[Any] | None,
-        weights: Weights,
-        *,
-        mode: str = "doc",
-        context: Sequence[str] = (),
-        shortcut: FastSearch | None = None,
-        title: str = "Translation",
-    ):
-        self._lm, self._weights, self._mode = lm, weights, mode
-        self._context, self._shortcut, self._title = context, shortcut, title
+    def __init__(self, search: DocumentSearch, weights: Weights, title: str = "Translation"):
+        self._search, self._weights, self._title = search, weights, title
         self._documents: list[tuple[str, list[Decision]]] = []
         self._has_proposal_scores = False
 
     def add(self, result: DocumentResult) -> None:
-        # A decoder for each document, so that its cache does not grow with the input.
-        decoder = Decoder(self._lm, self._mode, shortcut=self._shortcut, context=self._context)
-        self._documents.append((result.id, explain(result, decoder, self._weights)))
+        self._documents.append((result.id, explain(result, self._search, self._weights)))
         self._has_proposal_scores |= any("proposal" in chosen.scores for chosen in result.sentences)
 
     def write(self, path: PathLike) -> None:
@@ -62,8 +46,8 @@ class Report:
         environment.filters.update(against=mark_changes, label=_label, signed=_signed)
         page = environment.get_template("report.html.jinja").generate(
             title=self._title,
-            method=_METHODS[self._mode],
-            weights=weights_in_use(self._weights, self._mode),
+            method=_METHODS[self._search.mode],
+            weights=weights_in_use(self._weights, self._search.mode),
             baseline="proposal" if self._has_proposal_scores else "first candidate",
             documents=self._documents,
             decisions=[decision for _, decisions in self._documents for decision in decisions],

@@ -28,7 +28,7 @@ class Curve(Table):
     def rows(self, study: Study) -> list[Row]:
         metric, rows = self.scoring.build(), []
         for label, decode in self.decodes(study).items():
-            tuning, pools = decode.tuning(study), decode.proposing(study).read(study)
+            tuning, pools = decode.tuning(study), decode.pools(study)
             decoder, weights = tuning.decoder(study), tuning.read(study)
             rows += [
                 {"system": label, "K": point.k, **score_cells(metric, point.estimate)}
@@ -82,8 +82,11 @@ class Ablation(Table):
     def rows(self, study: Study) -> list[Row]:
         metric, rows = self.scoring.build(), []
         for label, decode in self.decodes(study).items():
-            tuning, pools = decode.tuning(study), decode.proposing(study).read(study)
-            dev, weights = study.stage(tuning.pool, Propose).read(study), tuning.read(study)
+            tuning, pools = decode.tuning(study), decode.pools(study)
+            dev, weights = (
+                tuning.scored(study, study.stage(tuning.pool, Propose)),
+                tuning.read(study),
+            )
             # A model whose weight was tuned to 0 may still matter once another is left out.
             unused = [name for name in ("proposal", "channel") if not getattr(weights, name)]
             start = weights.updated(dict.fromkeys(unused, 1.0))
@@ -116,7 +119,9 @@ class Oracle(Table):
             if decode.pool not in mixed:
                 mixed[decode.pool] = self._mixed(decode.proposing(study), study)
             tuning = decode.tuning(study)
-            results = tuning.decoder(study).decode(mixed[decode.pool], tuning.read(study), label)
+            system = tuning.translator(study)
+            pools = list(system.score_all(mixed[decode.pool]))
+            results = system.search().decode(pools, tuning.read(study), label)
             rate = reference_rate(results)
             rows.append({"system": label, "chosen %": rate.percent, "95% interval": rate.interval})
         return rows

@@ -17,7 +17,7 @@ from nc_doc_mt.experiments.stage import Figures, Needs, Stage, Study, chosen
 from nc_doc_mt.pipeline import Translator
 from nc_doc_mt.preparation.corpus import under
 from nc_doc_mt.search.beam import MODES
-from nc_doc_mt.search.decoder import Decoder, translations_of
+from nc_doc_mt.search.document_search import DocumentSearch, translations_of
 from nc_doc_mt.search.grid import GRIDS
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.search.tuning import tune, tune_baseline
@@ -99,7 +99,7 @@ class Tune(Stage):
 
     The search starts at `weights`, and leaves the `fixed` ones alone. Mode "proposal" is the
     baseline: no other model, but a length reward of its own. A `dev_beam` below `beam` makes the
-    tuning itself cheaper.
+    tuning itself cheaper. `scores` maps names to functions of your own, as "module:function".
     """
 
     pool: str = "dev"
@@ -111,6 +111,7 @@ class Tune(Stage):
     fixed: Sequence[str] = ("lm",)
     scoring: Scoring = field(default_factory=Scoring)
     dev_beam: int | None = None
+    scores: Mapping[str, str] | None = None
 
     def output(self, study: Study) -> epath.Path:
         return study.folder / "weights" / f"{self.name}.json"
@@ -126,12 +127,13 @@ class Tune(Stage):
         return Needs(chosen(self, "pool", "lm"), [pool], self.models(study))
 
     def run(self, study: Study) -> Figures:
-        pools, metric = study.stage(self.pool, Propose).read(study), self.scoring.build()
+        translator, metric = self.translator(study), self.scoring.build()
+        pools = self.scored(study, study.stage(self.pool, Propose))
         if self.mode == "proposal":
             tuned = tune_baseline(pools, metric)
         else:
-            start = Weights().updated(self.weights)
-            decoder = replace(self.decoder(study), beam=self.dev_beam or self.beam)
+            start = translator.settings.weights
+            decoder = replace(translator.search(), beam=self.dev_beam or self.beam)
             tuned = tune(pools, decoder, start, metric=metric, grid=self.grid, fixed=self.fixed)
         write_text(self.output(study), json.dumps(tuned.as_json(), indent=2) + "\n")
         return {"weights": tuned.weights.as_dict(), "dev_score": tuned.score}
@@ -141,11 +143,20 @@ class Tune(Stage):
         has_lm = self.mode != "proposal" and Weights().updated(self.weights).lm
         return [study.locate(self.lm, Train)] if has_lm else []
 
-    def decoder(self, study: Study) -> Decoder:
+    def translator(self, study: Study) -> Translator:
+        """The system, at the weights that tuning starts from."""
         models = self.models(study)
-        if not models:
-            return Decoder()
-        return Decoder(Translator(lm=models[0]).language_model, self.mode, self.beam)
+        weights = {**self.weights, **({} if models else {"lm": 0})}
+        mode = self.mode if models else "doc"  # the baseline has a length reward
+        lm = models[0] if models else None
+        return Translator(lm=lm, mode=mode, beam=self.beam, weights=weights, scores=self.scores)
+
+    def scored(self, study: Study, proposing: Propose) -> list[Pool]:
+        """A stage's pools, with this system's further scores."""
+        return list(self.translator(study).score_all(proposing.read(study)))
+
+    def decoder(self, study: Study) -> DocumentSearch:
+        return self.translator(study).search()
 
     def read(self, study: Study) -> Weights:
         return Weights().updated(json.loads(self.output(study).read_bytes())["weights"])
@@ -168,10 +179,12 @@ class Decode(Stage):
     def needs(self, study: Study) -> Needs:
         tuning = self.tuning(study)
         files = [self.proposing(study).output(study), tuning.output(study)]
-        return Needs([tuning.mode, tuning.beam], files, tuning.models(study))
+        return Needs(
+            [tuning.mode, tuning.beam, *filter(None, [tuning.scores])], files, tuning.models(study)
+        )
 
     def run(self, study: Study) -> Figures:
-        tuning, pools = self.tuning(study), self.proposing(study).read(study)
+        tuning, pools = self.tuning(study), self.pools(study)
         results = tuning.decoder(study).decode(pools, tuning.read(study), self.label)
         write_text(self.output(study), "".join(f"{formats.result_to_json(r)}\n" for r in results))
         return {"sentences": len(translations_of(results))}
@@ -181,6 +194,9 @@ class Decode(Stage):
 
     def proposing(self, study: Study) -> Propose:
         return study.stage(self.pool, Propose)
+
+    def pools(self, study: Study) -> list[Pool]:
+        return self.tuning(study).scored(study, self.proposing(study))
 
     def read(self, study: Study) -> list[str]:
         """Returns the translation of every sentence."""

@@ -1,5 +1,9 @@
 """Glossary files: a source term and a target term a line, with a tab between them."""
 
+import os
+from collections.abc import Mapping
+from typing import Any
+
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.formats.lines import TextFile
@@ -16,4 +20,23 @@ def load_glossary(path: PathLike, encoding: str | None = None) -> Glossary:
         if len(cells) < 2 or not all(cells[:2]):
             raise UserError(f"{place}: expected a source term, a tab and a target term")
         pairs.append((cells[0], cells[1]))
+    return Glossary(pairs)
+
+
+def as_glossary(given: Any) -> Glossary:
+    """Takes a file, or a mapping from each source term to one or more translations."""
+    if isinstance(given, Glossary):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return load_glossary(given)
+    if not isinstance(given, Mapping):
+        raise UserError(f"a glossary is a file or a dictionary, not {given!r:.40}")
+    pairs = [
+        (source, target)
+        for source, targets in given.items()
+        for target in (targets if isinstance(targets, list | tuple) else [targets])
+    ]
+    for pair in pairs:
+        if not all(isinstance(term, str) and term.strip() for term in pair):
+            raise UserError(f"the glossary's entry {pair!r:.60} needs a text on each side")
     return Glossary(pairs)

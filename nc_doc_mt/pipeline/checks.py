@@ -4,14 +4,14 @@ import collections
 import logging
 import math
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from nc_doc_mt.backends.jax import encoding
-from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.backends.model import Direction, Model
 from nc_doc_mt.core.documents import Document, Pool
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.pools import eligible, open_sentences
 from nc_doc_mt.core.protocols import ModelInput
-from nc_doc_mt.search.candidates import eligible
+from nc_doc_mt.pipeline.roles import Roles
 from nc_doc_mt.search.objective import BUILT_IN, own_scores
 
 logger = logging.getLogger(__name__)
@@ -29,29 +29,29 @@ def check_candidates(pool: Pool) -> None:
                     raise UserError(f"{pool.locate(index)}: the score {name!r} is {value}")
 
 
-def check_sources(documents: Sequence[Document], model: LoadedModel, role: str) -> None:
-    """The model can take every source: as its input or, as the channel, as its output."""
-    for passage in _sources(documents):
-        if role == "channel":
-            encoding.output_ids(model, passage.text, passage.place)
-        else:
-            encoding.input_ids(model, passage)
+def check_sources(documents: Sequence[Document], roles: Roles, needed: Sequence[str]) -> None:
+    """Loads the models of the `needed` roles, and makes sure that they can take every source."""
+    sources = [
+        ModelInput(document.sentences[index].source, place=document.locate(index))
+        for document in documents
+        for index in open_sentences(document)
+    ]
+    models = [(model, roles.direction(role)) for role in needed for model in roles.models(role)]
+    for number, (model, direction) in enumerate(models if sources else ()):
+        if not number:
+            _check_characters(sources, model, direction)
+        model.check(sources, direction)
 
 
-def check_characters(documents: Sequence[Document], model: LoadedModel, role: str) -> None:
+def _check_characters(sources: Sequence[ModelInput], model: Model, direction: Direction) -> None:
     """Warns of characters outside the vocabulary, and refuses text that is mostly such."""
-    tokenizer = model.output_tokenizer if role == "channel" else model.input_tokenizer
-    counts = collections.Counter(c for p in _sources(documents) for c in p.text if not c.isspace())
-    unknown = {
-        character
-        for character in counts
-        # A combining mark is normalised together with its letter, so alone it tells nothing.
-        if not unicodedata.combining(character)
-        and tokenizer.unknown_id in tokenizer.encode(character)
-    }
+    counts = collections.Counter(c for source in sources for c in source.text if not c.isspace())
+    # A combining mark is normalised together with its letter, so alone it tells nothing.
+    letters = [character for character in counts if not unicodedata.combining(character)]
+    unknown = model.unknown_characters(letters, direction)
     if not unknown:
         return
-    place, example = next((p.place, c) for p in _sources(documents) for c in p.text if c in unknown)
+    place, example = next((p.place, c) for p in sources for c in p.text if c in unknown)
     count = sum(counts[character] for character in unknown)
     message = (
         f"{count} of {counts.total()} source characters are unknown to {model.name}; "
@@ -63,18 +63,3 @@ def check_characters(documents: Sequence[Document], model: LoadedModel, role: st
     chinese = sum(counts[c] for c in unknown if unicodedata.name(c, "").startswith("CJK"))
     advice = "--preset zh-en" if 2 * chinese > count else "--source-lang, or another --preset"
     raise UserError(f"{message}. The text seems to be in another language: try {advice}")
-
-
-def open_sentences(document: Document) -> list[int]:
-    """The indices of the sentences that have a choice to make: neither empty nor pinned."""
-    return [
-        index
-        for index, sentence in enumerate(document.sentences)
-        if sentence.source.strip() and sentence.pinned is None
-    ]
-
-
-def _sources(documents: Sequence[Document]) -> Iterator[ModelInput]:
-    for document in documents:
-        for index in open_sentences(document):
-            yield ModelInput(document.sentences[index].source, place=document.locate(index))

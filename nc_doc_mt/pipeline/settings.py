@@ -10,10 +10,13 @@ from typing import Any
 
 import gin
 
+from nc_doc_mt.backends.function import is_function
+from nc_doc_mt.backends.model import ModelOptions
 from nc_doc_mt.core import config
 from nc_doc_mt.core.errors import UserError, first_line
 from nc_doc_mt.core.files import PathLike, as_path
-from nc_doc_mt.search.beam import MODES
+from nc_doc_mt.scores.own import checked_functions
+from nc_doc_mt.search.beam import MODES, PROPOSAL_ONLY
 from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.search.objective import WEIGHTS_VERSION, Weights
 from nc_doc_mt.text.languages import language
@@ -28,10 +31,10 @@ _COUNTS = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(ModelOptions):
     """The arguments of `Translator`, which are also its gin names. See docs/reference.md."""
 
-    proposal: tuple[str, ...] = ()
+    proposal: tuple[Any, ...] = ()  # names, or the user's functions
     channel: str | None = None
     lm: str | None = None
     source_lang: str | None = None
@@ -40,22 +43,13 @@ class Settings:
     channel_prompt: str | None = None
 
     k: int = 16
-    sample: bool = False
-    temperature: float = 1.0
-    top_k: int = 0
-    seed: int = 0
-    max_length_ratio: float = 2.5
-
+    scores: Mapping[str, Any] = field(default_factory=dict)  # functions, or "module:function"
     weights: Weights = field(default_factory=Weights)
     mode: str = "doc"
     beam: int = 5
     search: str = "exact"
     fast_first: int = FastSearch.first
     fast_rest: int = FastSearch.rest
-    max_context: int | None = None
-
-    dtype: str = "float32"
-    model_parallelism: int = 1
 
     def __post_init__(self) -> None:
         choices = {"mode": MODES, "search": SEARCHES, "dtype": ("float32", "bfloat16")}
@@ -77,6 +71,15 @@ class Settings:
     def shortcut(self) -> FastSearch | None:
         return FastSearch(self.fast_first, self.fast_rest) if self.search == "fast" else None
 
+    @property
+    def weights_in_use(self) -> Weights:
+        return PROPOSAL_ONLY if self.mode == "proposal" else self.weights
+
+    def with_default_weights(self, defaults: Mapping[str, float]) -> "Settings":
+        """Returns these settings with a weight for each of these scores that has none."""
+        unnamed = {name: w for name, w in defaults.items() if name not in self.weights.as_dict()}
+        return dataclasses.replace(self, weights=self.weights.updated(unnamed))
+
     def updated(self, options: Mapping[str, Any]) -> "Settings":
         """Returns these settings with the options that are not None, in any of their spellings."""
         changes = {name: value for name, value in options.items() if value is not None}
@@ -85,11 +88,15 @@ class Settings:
         if "proposal" in changes:
             experts = changes["proposal"]
             experts = experts if isinstance(experts, list | tuple) else [experts]
-            changes["proposal"] = tuple(_name("proposal", expert) for expert in experts)
+            changes["proposal"] = tuple(
+                e if is_function(e) else _name("proposal", e) for e in experts
+            )
         for role in changes.keys() & {"channel", "lm", "source_lang", "target_lang"}:
             changes[role] = _name(role, changes[role])
         if "weights" in changes and not isinstance(changes["weights"], Weights):
             changes["weights"] = self.weights.updated(read_weights(changes["weights"]))
+        if "scores" in changes:
+            changes["scores"] = {**self.scores, **checked_functions(changes["scores"])}
         return dataclasses.replace(self, **{**self._outdated_by(changes), **changes})
 
     def _outdated_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:

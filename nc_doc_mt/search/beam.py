@@ -8,8 +8,8 @@ import numpy as np
 
 from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool, SentenceResult
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.core.protocols import PrefixScorer
-from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.search.objective import Weights, own_scores, weigh
 from nc_doc_mt.search.pruning import pruned_scores

@@ -30,6 +30,10 @@ class Weights:
             if not (number and math.isfinite(value)):
                 raise UserError(f"the weight of {name!r} must be a finite number, not {value!r}")
 
+    def __getitem__(self, name: str) -> float:
+        """A score that is not named weighs 0."""
+        return self.as_dict().get(name, 0.0)
+
     def as_dict(self) -> dict[str, float]:
         return {**{name: getattr(self, name) for name in BUILT_IN}, **self.features}
 
@@ -43,12 +47,9 @@ class Weights:
 
 def own_scores(candidate: Candidate) -> dict[str, float]:
     """Returns the scores that a candidate has whatever comes before it."""
-    given = {"proposal": candidate.proposal, "channel": candidate.channel}
-    return {
-        **{name: value for name, value in given.items() if value is not None},
-        "length": count_words(candidate.text),
-        **candidate.features,
-    }
+    scores = candidate.scores
+    models = {name: scores.pop(name) for name in BUILT_IN if name in scores}
+    return {**models, "length": count_words(candidate.text), **scores}
 
 
 def weigh(candidates: Sequence[Candidate], weights: Weights) -> np.ndarray:

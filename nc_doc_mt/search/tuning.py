@@ -10,9 +10,9 @@ from typing import Any
 
 from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.search.beam import PROPOSAL_ONLY
-from nc_doc_mt.search.candidates import eligible
-from nc_doc_mt.search.decoder import Decoder, translations_of
+from nc_doc_mt.search.document_search import DocumentSearch, translations_of
 from nc_doc_mt.search.grid import GRIDS, Ranking, Setting, Surface
 from nc_doc_mt.search.objective import WEIGHTS_VERSION, Weights
 from nc_doc_mt.text.metrics import Metric, default_tokenizer, references_of
@@ -46,7 +46,7 @@ class Tuned:
 
 def tune(
     pools: Sequence[Pool],
-    decoder: Decoder,
+    decoder: DocumentSearch,
     start: Weights | None = None,
     *,
     metric: Metric | None = None,
@@ -68,6 +68,7 @@ def tune(
         raise UserError(f"unknown grid {grid!r}; choose from {', '.join(GRIDS)}")
     if decoder.mode == "proposal":
         raise UserError('mode "proposal" has no weights to tune')
+    decoder = decoder.remembering()
     candidates = [eligible(pool, index) for pool in pools for index in range(len(pool.sentences))]
     start, free = _prepare(candidates, start or Weights(), grid, fixed)
     surface = Surface(candidates, references, metric, list(start.as_dict()))
@@ -110,7 +111,7 @@ def tune(
 def tune_baseline(pools: Sequence[Pool], metric: Metric | None = None) -> Tuned:
     """Tunes only the length reward of the proposal. Decode with these weights in mode "doc"."""
     others = set(available_scores(pools)) - {"length"}
-    return tune(pools, Decoder(), PROPOSAL_ONLY, metric=metric, fixed=others)
+    return tune(pools, DocumentSearch(), PROPOSAL_ONLY, metric=metric, fixed=others)
 
 
 def available_scores(pools: Sequence[Pool]) -> list[str]:

@@ -1,14 +1,12 @@
-"""Required terms, as a feature that rewards the candidates that use them."""
+"""Required terms, and how they are found in a sentence and its translations."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import replace
 
-from nc_doc_mt.core.documents import Pool, Sentence
+from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.text.words import split_words
 
-FEATURE = "glossary"
 _Term = tuple[str, ...]
 
 
@@ -26,9 +24,19 @@ class Glossary:
             self._targets.setdefault(_tokens(source), {})[_tokens(target)] = target
         self._lengths = sorted({len(term) for term in self._targets if term}, reverse=True)
 
-    def annotate(self, pool: Pool) -> Pool:
-        """Gives each candidate the feature `glossary`: how many required terms it uses."""
-        return replace(pool, sentences=tuple(map(self._annotate, pool.sentences)))
+    def identity(self) -> object:
+        """What a batch job's fingerprint holds of the glossary. Its form must never change."""
+        return {"_targets": self._targets, "_names": self._names, "_lengths": self._lengths}
+
+    def terms_in(self, source: str) -> tuple[tuple[str, str], ...]:
+        """Each term of a source sentence, with its first translation."""
+        required = self._required(source)
+        return tuple((self._names[t], next(iter(self._targets[t].values()))) for t in required)
+
+    def count_used(self, source: str, texts: Iterable[str]) -> list[int]:
+        """For each translation, how many of the source's terms it renders as required."""
+        required = self._required(source)
+        return [sum(self._uses(_tokens(text), term) for term in required) for text in texts]
 
     def applies_to(self, pool: Pool) -> bool:
         return any(self._required(sentence.source) for sentence in pool.sentences)
@@ -48,15 +56,6 @@ class Glossary:
             if missing:
                 messages.append(f"{pool.locate(index)}: no candidate has {', '.join(missing)}")
         return messages
-
-    def _annotate(self, sentence: Sentence) -> Sentence:
-        required = self._required(sentence.source)
-        candidates = []
-        for candidate in sentence.candidates:
-            text = _tokens(candidate.text) if required else ()
-            used = float(sum(self._uses(text, term) for term in required))
-            candidates.append(replace(candidate, features={**candidate.features, FEATURE: used}))
-        return replace(sentence, candidates=tuple(candidates))
 
     def _required(self, source: str) -> list[_Term]:
         tokens, found, start = _tokens(source), {}, 0

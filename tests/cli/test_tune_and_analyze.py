@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
+from nc_doc_mt.pipeline.cast import Cast
 
 from nc_doc_mt import formats
 from nc_doc_mt.core.documents import Document
-from nc_doc_mt.pipeline.cast import Cast
 from tests.evaluation.toys import ToyLM, echo, noisy, noisy_pools, pool
 
 

@@ -14,7 +14,7 @@ from nc_doc_mt.evaluation.oracle import reference_rate, with_references
 from nc_doc_mt.evaluation.perplexity import perplexity
 from nc_doc_mt.evaluation.rate import Rate
 from nc_doc_mt.search.beam import search
-from nc_doc_mt.search.decoder import Decoder
+from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.search.tuning import tune_baseline
 from tests.evaluation.toys import ToyLM, echo, noisy, noisy_pools, pool
@@ -28,7 +28,7 @@ def bleu(pools, weights, **options):
 
 def test_an_ablation_has_the_papers_rows_and_scores_nothing_twice():
     pools, lm = noisy_pools(), ToyLM(noisy)
-    rows = ablate(pools, Decoder(lm), Weights())
+    rows = ablate(pools, DocumentSearch(lm), Weights())
     assert {row.name: row.estimate.score for row in rows} == {
         "proposal": bleu(pools, Weights(0, 1, 0, 1)),
         "proposal + lm": bleu(pools, Weights(1, 1, 0, 1)),
@@ -41,7 +41,7 @@ def test_an_ablation_has_the_papers_rows_and_scores_nothing_twice():
 
 def test_an_ablation_tunes_each_row_on_dev_and_reports_on_test():
     test, dev = noisy_pools(2, 4), noisy_pools(2, 4, seed=1)
-    rows = ablate(test, Decoder(ToyLM(noisy), beam=2), Weights(proposal=3), dev=dev)
+    rows = ablate(test, DocumentSearch(ToyLM(noisy), beam=2), Weights(proposal=3), dev=dev)
     for row in rows:
         used = {name for name, weight in row.weights.items() if weight} - {"length"}
         assert used <= set(row.name.split(" + "))
@@ -51,7 +51,7 @@ def test_an_ablation_tunes_each_row_on_dev_and_reports_on_test():
 
 def test_a_feature_is_ablated_like_a_model():
     pools = [pool(["a b c d", ("e f g h", -1), ("a b c d", -2, None, {"qe": 5})])]
-    rows = ablate(pools, Decoder(), Weights(0, 1, 0, 0, {"qe": 1}))
+    rows = ablate(pools, DocumentSearch(), Weights(0, 1, 0, 0, {"qe": 1}))
     assert [(row.name, round(row.estimate.score)) for row in rows] == [
         ("proposal", 0),
         ("proposal + qe", 100),
@@ -60,7 +60,9 @@ def test_a_feature_is_ablated_like_a_model():
 
 def test_the_curve_runs_from_the_proposals_best_to_the_whole_pool():
     pools = noisy_pools(k=6)
-    points = nbest_curve(pools, Decoder(ToyLM(noisy)), Weights(), ks=(1, 6, 50), beams=(1, 3))
+    points = nbest_curve(
+        pools, DocumentSearch(ToyLM(noisy)), Weights(), ks=(1, 6, 50), beams=(1, 3)
+    )
     assert [(point.k, point.beam, point.estimate.score) for point in points] == [
         (1, 1, bleu(pools, Weights(), mode="proposal")),
         (1, 3, bleu(pools, Weights(), mode="proposal")),
@@ -106,7 +108,7 @@ def test_perplexity_is_per_word_and_sentence_end_and_forgets_between_documents()
 @pytest.mark.parametrize(
     ("analysis", "message"),
     [
-        (lambda: ablate(noisy_pools(1, 1), Decoder(), Weights(0, 1, 0, 1)), "two or more"),
+        (lambda: ablate(noisy_pools(1, 1), DocumentSearch(), Weights(0, 1, 0, 1)), "two or more"),
         (lambda: diversity([pool([("a",), ("a ",)])]), "two distinct"),
         (lambda: perplexity(ToyLM(echo), [[" "]]), "no text"),
         (lambda: reference_rate([]), "no sentence has a reference"),

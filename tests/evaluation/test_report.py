@@ -9,7 +9,7 @@ from nc_doc_mt.core.documents import Candidate, Document, Sentence
 from nc_doc_mt.evaluation.explanation import explain
 from nc_doc_mt.evaluation.report import Report, mark_changes
 from nc_doc_mt.search.beam import search
-from nc_doc_mt.search.decoder import Decoder
+from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.search.objective import Weights
 from tests.evaluation.toys import ToyLM, echo, pool
 
@@ -34,7 +34,7 @@ def texts(element, path):
 
 
 def decisions(document, **options):
-    decoder = Decoder(ToyLM(echo), **options)
+    decoder = DocumentSearch(ToyLM(echo), **options)
     return explain(decoder.decode([document], WEIGHTS)[0], decoder, WEIGHTS)
 
 

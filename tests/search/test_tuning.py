@@ -7,7 +7,7 @@ import sacrebleu
 from nc_doc_mt.core.documents import Document, Sentence
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.search.beam import search
-from nc_doc_mt.search.decoder import Decoder
+from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.search.tuning import tune, tune_baseline
@@ -36,7 +36,7 @@ def real_score(pools, weights, score=sacrebleu.corpus_bleu, **options):
 )
 def test_the_score_is_a_real_decodes_and_costs_at_most_five(options):
     pools, lm, plain = noisy_pools(), ToyLM(noisy), ToyLM(noisy)
-    tuned = tune(pools, Decoder(lm, **options))
+    tuned = tune(pools, DocumentSearch(lm, **options))
     assert tuned.score == pytest.approx(real_score(pools, tuned.weights, **options))
     assert tuned.start_score == pytest.approx(real_score(pools, Weights(), **options))
     assert tuned.score > tuned.start_score
@@ -50,7 +50,7 @@ def test_the_score_is_a_real_decodes_and_costs_at_most_five(options):
 def test_the_papers_grid_gives_the_best_of_its_196_settings_without_context():
     pools = noisy_pools(documents=2, sentences=4)
     start = Weights(proposal=9, length=-3)
-    tuned = tune(pools, Decoder(ToyLM(noisy), mode="sent"), start, grid="paper")
+    tuned = tune(pools, DocumentSearch(ToyLM(noisy), mode="sent"), start, grid="paper")
     assert tuned.settings_tried == 196
     assert tuned.weights in PAPER
     assert tuned.score == pytest.approx(max(real_score(pools, w, mode="sent") for w in PAPER))
@@ -58,9 +58,9 @@ def test_the_papers_grid_gives_the_best_of_its_196_settings_without_context():
 
 def test_the_wide_grid_beats_the_papers_and_refining_beats_the_wide_grid():
     pools = noisy_pools(documents=10, sentences=8, k=8)
-    paper = tune(pools, Decoder(), NO_LM, grid="paper")
-    wide = tune(pools, Decoder(), NO_LM, refine=False)
-    assert paper.score < wide.score < tune(pools, Decoder(), NO_LM).score
+    paper = tune(pools, DocumentSearch(), NO_LM, grid="paper")
+    wide = tune(pools, DocumentSearch(), NO_LM, refine=False)
+    assert paper.score < wide.score < tune(pools, DocumentSearch(), NO_LM).score
 
 
 def test_chrf_is_tuned_against_several_references():
@@ -68,7 +68,7 @@ def test_chrf_is_tuned_against_several_references():
         Document(one.id, tuple(replace(s, references=(*s.references, "w1")) for s in one.sentences))
         for one in noisy_pools()
     ]
-    tuned = tune(pools, Decoder(), NO_LM, metric=Metric("chrf"))
+    tuned = tune(pools, DocumentSearch(), NO_LM, metric=Metric("chrf"))
     assert tuned.score == pytest.approx(real_score(pools, tuned.weights, sacrebleu.corpus_chrf))
     assert tuned.signature.startswith("nrefs:2|")
 
@@ -80,14 +80,14 @@ def test_a_feature_of_any_scale_and_sign_is_found(scale):
         return replace(sentence, candidates=(*sentence.candidates, replace(right, proposal=-30.0)))
 
     pools = [Document(one.id, tuple(map(marked, one.sentences))) for one in noisy_pools()]
-    tuned = tune(pools, Decoder(), NO_LM)
+    tuned = tune(pools, DocumentSearch(), NO_LM)
     assert tuned.score == pytest.approx(100)
     assert tuned.weights.features["qe"] * scale > 0
 
 
 def test_a_misleading_language_model_is_turned_off():
     pools = [pool(["a b c d", ("a b c d", -1, -1), ("e f g h", -1.01, -1.01)])]
-    tuned = tune(pools, Decoder(ToyLM(lambda prefix, text: -100.0 * ("a" in text))))
+    tuned = tune(pools, DocumentSearch(ToyLM(lambda prefix, text: -100.0 * ("a" in text))))
     assert (tuned.weights.lm, round(tuned.score)) == (0, 100)
 
 
@@ -101,7 +101,7 @@ def test_the_baseline_tunes_only_the_length_reward():
 
 def test_fixed_weights_and_those_of_missing_scores_stay():
     pools = [pool(["a b c d e", ("a b c d", -1), ("a b c d e", -3)])]
-    tuned = tune(pools, Decoder(), Weights(0, 0.7, 0, 0), fixed=["proposal"])
+    tuned = tune(pools, DocumentSearch(), Weights(0, 0.7, 0, 0), fixed=["proposal"])
     assert (tuned.weights.proposal, tuned.weights.channel, round(tuned.score)) == (0.7, 0, 100)
 
 
@@ -109,7 +109,7 @@ def test_weights_that_cannot_be_beaten_are_returned_as_they_are():
     first = pool(["a b c d", ("a b c d", -1, -1), ("e", -9, -9)])
     pinned = Sentence("x", references=("p q r s",), pinned="p q r s")
     pools = [Document("d", (Sentence(""), *first.sentences, pinned))]
-    assert tune(pools, Decoder(ToyLM(noisy))).weights == Weights()
+    assert tune(pools, DocumentSearch(ToyLM(noisy))).weights == Weights()
 
 
 @pytest.mark.parametrize(
@@ -125,4 +125,4 @@ def test_weights_that_cannot_be_beaten_are_returned_as_they_are():
 )
 def test_mistakes_are_named(pools, options, message):
     with pytest.raises(UserError, match=message):
-        tune(pools, Decoder(), NO_LM, **options)
+        tune(pools, DocumentSearch(), NO_LM, **options)

@@ -13,10 +13,10 @@ from nc_doc_mt.backends.jax.token_search import Rows, Rules, Sampling
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.documents import Candidate
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.pools import distinct
 from nc_doc_mt.core.protocols import ModelInput
 from nc_doc_mt.models.parameters import count_parameters
 from nc_doc_mt.models.tokens import Tokens
-from nc_doc_mt.search.candidates import distinct
 
 _BATCH_SIZES = (1, 2, 3, 4, 6, 8, 12, 16)
 BEAMS_A_DEVICE = (16, 256)  # fewer are no faster, and more are no more efficient

@@ -88,7 +88,7 @@ def _contrastive(args: argparse.Namespace) -> None:
         raise UserError("this analysis scores with context and without, so it takes no --mode")
     named = settings.proposal or settings.channel or settings.source_lang
     if not (named or args.weights) and settings.weights == Weights():
-        args.weights = accuracy.LM_ONLY.as_dict()
+        args.weights = [accuracy.LM_ONLY]
     scored = pool_options.score(args, pools)
     lm, context = scored.decoder.lm, scored.decoder.context
     rows = accuracy.contrastive_accuracy(scored.pools, lm, scored.weights, context)

@@ -12,7 +12,7 @@ from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation import curve, oracle
 from nc_doc_mt.evaluation.ablation import ablate
 from nc_doc_mt.evaluation.diversity import diversity
-from nc_doc_mt.text import glossary
+from nc_doc_mt.scores.registry import SCORES
 from nc_doc_mt.text.metrics import references_of
 
 logger = logging.getLogger(__name__)
@@ -60,16 +60,12 @@ def _read(args: argparse.Namespace) -> Sequence[Pool]:
     return pool_options.checked(inputs.read_input(args))
 
 
-def _annotated(args: argparse.Namespace, pools: Sequence[Pool]) -> list[Pool]:
-    return list(map(inputs.glossary_annotator(args) or (lambda pool: pool), pools))
-
-
 def _ablation(args: argparse.Namespace) -> None:
     pools, dev = _read(args), []
     if args.dev:
         scoring.check_output(args.output, [args.dev])
         corpus = formats.read(args.dev, formats.ReadOptions(encoding=args.encoding))
-        dev = _annotated(args, pool_options.checked(corpus))
+        dev = list(pool_options.checked(corpus))
     metric = scoring.build_metric(args, references_of(pools))
     scored = pool_options.score(args, [*pools, *dev])
     pools, dev = scored.pools[: len(pools)], scored.pools[len(pools) :]
@@ -103,10 +99,10 @@ def _nbest(args: argparse.Namespace) -> None:
 
 
 def _oracle(args: argparse.Namespace) -> None:
-    pools = _annotated(args, [oracle.with_references(pool) for pool in _read(args)])
+    pools = [oracle.with_references(pool) for pool in _read(args)]
     scored = pool_options.score(args, pools)
     for name, weight in scored.weights.features.items():
-        if weight and name != glossary.FEATURE:
+        if weight and name not in {**SCORES, **dict(args.score)}:
             logger.warning("the references have no feature %r, so it counts 0 for them", name)
     modes = {"sent-reranker": "sent", "doc-reranker": "doc"}
     modes = modes if scored.decoder.lm else {"reranker": "sent"}

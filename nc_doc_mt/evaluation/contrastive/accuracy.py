@@ -8,11 +8,11 @@ import numpy as np
 
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.evaluation.contrastive.items import CORRECT, PHENOMENON
 from nc_doc_mt.evaluation.rate import Rate
-from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.objective import Weights, weigh
 from nc_doc_mt.text.metrics import sign_test
 

@@ -1,8 +1,8 @@
 import jax
 import numpy as np
 import pytest
-
 from nc_doc_mt.backends.jax.experts import Experts
+
 from nc_doc_mt.backends.jax.pair_scorer import PackedPairScorer
 from nc_doc_mt.backends.jax.proposer import BeamProposer
 from nc_doc_mt.backends.jax.token_search import Sampling, top_k

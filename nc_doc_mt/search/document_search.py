@@ -1,27 +1,24 @@
-"""Searching the same pools many times, with other weights, at the cost of the new prefixes only."""
+"""The one way into the search, for a single pool or for many tries at the same pools."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from nc_doc_mt.core.documents import DocumentResult, Pool
+from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.cache import CachedScorer
-from nc_doc_mt.search.candidates import eligible
 from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.search.objective import Weights
 
 
 @dataclass(frozen=True)
-class Decoder:
-    """All that `search` needs but the pool and the weights.
-
-    The LM's scores are cached, and copies made with `dataclasses.replace` share the cache.
-    """
+class DocumentSearch:
+    """All that `search` needs but the pool and the weights."""
 
     lm: PrefixScorer[Any] | None = None
     mode: str = "doc"
@@ -29,34 +26,41 @@ class Decoder:
     shortcut: FastSearch | None = None
     context: Sequence[str] = ()
 
-    def __post_init__(self) -> None:
-        if self.lm is not None and not isinstance(self.lm, CachedScorer):
-            object.__setattr__(self, "lm", CachedScorer(self.lm))
+    def remembering(self) -> "DocumentSearch":
+        """This search with the LM's scores cached, so that other weights cost new prefixes only.
+
+        It cannot prune. Copies made with `dataclasses.replace` share the cache.
+        """
+        if self.lm is None or isinstance(self.lm, CachedScorer):
+            return self
+        return replace(self, lm=CachedScorer(self.lm))
+
+    def run(
+        self, pool: Pool, weights: Weights, on_sentence: Callable[[], object] = lambda: None
+    ) -> DocumentResult:
+        """Returns the best translation of a scored pool."""
+        return search(
+            pool,
+            self.lm,
+            weights,
+            mode=self.mode,
+            beam=self.beam,
+            shortcut=self.shortcut,
+            context=self.context,
+            on_sentence=on_sentence,
+        )
 
     def decode(
-        self, pools: Sequence[Pool], weights: Weights, label: str = "search"
+        self, pools: Sequence[Pool], weights: Weights, label: str = "searching"
     ) -> list[DocumentResult]:
-        """Returns the best translation of each scored pool."""
         total = sum(len(pool.sentences) for pool in pools)
         with progress_bar(label=label, unit="sentences", total=total) as bar:
-            return [
-                search(
-                    pool,
-                    self.lm,
-                    weights,
-                    mode=self.mode,
-                    beam=self.beam,
-                    shortcut=self.shortcut,
-                    context=self.context,
-                    on_sentence=bar.update,
-                )
-                for pool in pools
-            ]
+            return [self.run(pool, weights, bar.update) for pool in pools]
 
     def lm_scores(self, result: DocumentResult) -> list[np.ndarray]:
         """Returns the LM's score of each eligible candidate after the sentences chosen before it.
 
-        An exact search that found `result` has left all of these in the cache.
+        An exact, remembering search that found `result` has left all of these in the cache.
         """
         pool, rows = pool_of(result), []
         state = self.lm.start(self.context) if self.lm else None

@@ -1,0 +1,98 @@
+"""The models that we run ourselves: our own folders, t5x checkpoints and Hugging Face's."""
+
+import dataclasses
+import functools
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from nc_doc_mt.backends.jax import encoding
+from nc_doc_mt.backends.jax.pair_scorer import PackedPairScorer
+from nc_doc_mt.backends.jax.placement import Placement
+from nc_doc_mt.backends.jax.prefix_scorer import prefix_scorer
+from nc_doc_mt.backends.jax.proposer import BeamProposer
+from nc_doc_mt.backends.jax.token_search import Sampling
+from nc_doc_mt.backends.model import Direction, Model, ModelOptions
+from nc_doc_mt.checkpoints.load import for_languages, load_model, model_fingerprint
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.core.documents import Candidate
+from nc_doc_mt.core.protocols import ModelInput, PairScorer, PrefixScorer, Proposer
+from nc_doc_mt.models.config import TransformerConfig
+
+_WINDOW = 128  # enough sentences to batch by length; few enough to keep memory flat
+
+
+class JaxModel(Model):
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        super().__init__(name, options)
+        self._directed: dict[Direction, LoadedModel] = {}
+        self._weights: LoadedModel | None = None
+
+    @classmethod
+    def recognizes(cls, name: str) -> bool:
+        """Whatever no other back end takes may be a name on the hub."""
+        return True
+
+    def fingerprint(self) -> str:
+        return model_fingerprint(self.name)
+
+    def proposer(self, direction: Direction, seed: int) -> Proposer:
+        options = self.options
+        whole = BeamProposer(
+            self._loaded(direction),
+            self._placement,
+            sampling=Sampling(options.temperature, options.top_k) if options.sample else None,
+            seed=seed,
+            max_length_ratio=options.max_length_ratio,
+        )
+        return _InWindows(whole)
+
+    def pair_scorer(self, direction: Direction) -> PairScorer:
+        return PackedPairScorer(self._loaded(direction), self._placement)
+
+    def language_model(self) -> PrefixScorer[Any]:
+        return prefix_scorer(self._loaded(Direction()), self._placement, self.options.max_context)
+
+    def unknown_characters(self, characters: Collection[str], direction: Direction) -> set[str]:
+        model = self._loaded(direction)
+        tokenizer = model.output_tokenizer if direction.backwards else model.input_tokenizer
+        return {c for c in characters if tokenizer.unknown_id in tokenizer.encode(c)}
+
+    def check(self, sources: Sequence[ModelInput], direction: Direction) -> None:
+        model = self._loaded(direction)
+        for source in sources:
+            if direction.backwards:
+                encoding.output_ids(model, source.text, source.place)
+            else:
+                encoding.input_ids(model, source)
+
+    @functools.cached_property
+    def _placement(self) -> Placement:
+        return Placement(self.options.model_parallelism)
+
+    def _loaded(self, direction: Direction) -> LoadedModel:
+        """The weights are read once, whichever ways they translate."""
+        if direction not in self._directed:
+            languages = direction.source_lang, direction.target_lang
+            if self._weights:
+                model = for_languages(self._weights, *languages)
+            else:
+                model = self._weights = self._placed(load_model(self.name, *languages))
+            prompt = model.prompt if direction.prompt is None else direction.prompt
+            self._directed[direction] = dataclasses.replace(model, prompt=prompt)
+        return self._directed[direction]
+
+    def _placed(self, model: LoadedModel) -> LoadedModel:
+        module: Any = model.module
+        if isinstance(module.config, TransformerConfig):
+            config = dataclasses.replace(module.config, dtype=self.options.dtype)
+            module = module.clone(config=config)
+        return dataclasses.replace(model, module=module, params=self._placement.parameters(model))
+
+
+@dataclasses.dataclass(frozen=True)
+class _InWindows:
+    whole: Proposer
+
+    def propose(self, passages: Sequence[ModelInput], k: int) -> Iterator[list[Candidate]]:
+        for start in range(0, len(passages), _WINDOW):
+            yield from self.whole.propose(passages[start : start + _WINDOW], k)

@@ -1,0 +1,68 @@
+"""What a back end provides: a model that may play the proposal, the channel and the LM."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.protocols import ModelInput, PairScorer, PrefixScorer, Proposer
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """The settings that reach a back end. Each takes those that it has a use for."""
+
+    sample: bool = False
+    temperature: float = 1.0
+    top_k: int = 0
+    seed: int = 0
+    max_length_ratio: float = 2.5
+    max_context: int | None = None
+    dtype: str = "float32"
+    model_parallelism: int = 1
+
+
+@dataclass(frozen=True)
+class Direction:
+    """Which way a model translates in one role. `prompt` replaces the model's own.
+
+    The channel goes `backwards`: the document's source sentences are its output.
+    """
+
+    source_lang: str | None = None
+    target_lang: str | None = None
+    prompt: str | None = None
+    backwards: bool = False
+
+
+class Model:
+    """A back end overrides what its models can do. One object serves all of a model's roles."""
+
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        self.name, self.options = name, options
+
+    @classmethod
+    def recognizes(cls, name: str) -> bool:
+        """Whether this back end takes the name. It must be quick, and import nothing heavy."""
+        raise NotImplementedError
+
+    def fingerprint(self) -> str:
+        """A text that changes when the model does, and not when it is moved. Loads no weights."""
+        return self.name
+
+    def proposer(self, direction: Direction, seed: int) -> Proposer:
+        raise UserError(f"{self.name} cannot propose translations")
+
+    def pair_scorer(self, direction: Direction) -> PairScorer | None:
+        """None for a model that gives no likelihood of a given translation."""
+        return None
+
+    def language_model(self) -> PrefixScorer[Any]:
+        raise UserError(f"{self.name} is not a language model")
+
+    def unknown_characters(self, characters: Collection[str], direction: Direction) -> set[str]:
+        """Those of the document's characters that are outside the model's vocabulary."""
+        return set()
+
+    def check(self, sources: Sequence[ModelInput], direction: Direction) -> None:
+        """Refuses a source sentence that the model cannot take, before any work is done."""

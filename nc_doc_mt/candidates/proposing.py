@@ -1,0 +1,44 @@
+"""Filling a document with the proposal's candidates."""
+
+import collections
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nc_doc_mt.core.documents import Candidate, Document, Pool
+from nc_doc_mt.core.pools import (
+    VOTES,
+    distinct,
+    model_input,
+    open_sentences,
+    votes,
+    with_candidates,
+)
+from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.core.protocols import Proposer
+from nc_doc_mt.text.glossary import Glossary
+
+
+def propose(document: Document, proposer: Proposer, k: int, glossary: Glossary | None) -> Pool:
+    """Adds the proposal's candidates. Any that were there stay, and lose their likelihoods."""
+    indices = open_sentences(document)
+    inputs = [model_input(document, index) for index in indices]
+    if glossary:
+        inputs = [replace(each, terms=glossary.terms_in(each.text)) for each in inputs]
+    pools, unscored = {}, {"proposal": None, "channel": None}
+    with progress_bar(label="proposing", unit="sentences", total=len(indices)) as bar:
+        for index, ours in zip(indices, proposer.propose(inputs, k), strict=True):
+            theirs = [c.with_scores(unscored) for c in document.sentences[index].candidates]
+            pools[index] = _merged([*ours, *theirs])
+            bar.update()
+    return with_candidates(document, pools)
+
+
+def _merged(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Each text once, with the number of times that it was given where that is more."""
+    counts = collections.Counter[str]()
+    for candidate in candidates:
+        counts[candidate.text.strip()] += votes(candidate)
+    return [
+        replace(c, extra={**c.extra, VOTES: counts[c.text]}) if counts[c.text] > 1 else c
+        for c in distinct(candidates)
+    ]

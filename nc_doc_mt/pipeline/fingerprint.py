@@ -1,0 +1,32 @@
+"""A hash of everything that decides a translation, by which a job knows its own earlier work."""
+
+import contextlib
+import hashlib
+import json
+
+from nc_doc_mt.backends.model import Model
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.plugins import code_fingerprint
+from nc_doc_mt.pipeline.roles import Roles
+from nc_doc_mt.pipeline.settings import Settings
+
+
+def fingerprint(settings: Settings, roles: Roles) -> str:
+    """Models count by their content, wherever they are kept."""
+    described = dict(vars(settings))
+    described["weights"] = {name: float(w) for name, w in settings.weights.as_dict().items()}
+    described["scores"] = {name: code_fingerprint(f) for name, f in settings.scores.items()}
+    described["proposal"] = [_content(model) for model in roles.models("proposal")]
+    for role in ("channel", "lm"):
+        used = roles.models(role) if settings.weights_in_use[role] else []
+        described[role] = _content(used[0]) if used else None
+    # A setting at its default is left out, so that adding one keeps old fingerprints valid.
+    usual = vars(Settings())
+    chosen = {name: value for name, value in described.items() if value != usual[name]}
+    return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()
+
+
+def _content(model: Model) -> str:
+    with contextlib.suppress(UserError):  # a model that cannot be had may not be needed
+        return model.fingerprint()
+    return model.name

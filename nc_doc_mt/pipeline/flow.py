@@ -1,0 +1,96 @@
+"""The steps from a document to its translation. Every command runs a stretch of them."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from nc_doc_mt.candidates.proposing import propose
+from nc_doc_mt.core.documents import Document, DocumentResult, Pool
+from nc_doc_mt.core.pools import open_sentences
+from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.pipeline.checks import check_candidates, check_sources
+from nc_doc_mt.pipeline.roles import Roles
+from nc_doc_mt.pipeline.settings import Settings
+from nc_doc_mt.scores.filling import Scores, lacking
+from nc_doc_mt.search.document_search import DocumentSearch
+from nc_doc_mt.text.glossary import Glossary
+
+
+class Flow:
+    def __init__(
+        self, settings: Settings, glossary: Glossary | None, annotate: Callable[[Pool], Pool] | None
+    ) -> None:
+        self.settings, self.roles = settings, Roles(settings, glossary)
+        self.scores = Scores(self.roles, settings.scores)
+        self._annotate = annotate or (lambda pool: pool)
+        # The models' caches serve one document at a time, so threads take turns.
+        self._turn = threading.RLock()
+
+    def run(
+        self,
+        documents: Sequence[Document],
+        *,
+        proposing: bool,
+        searching: bool,
+        context: Sequence[str] = (),
+    ) -> Iterator[Any]:
+        """Checks all the documents, then yields the result of each or, if not searching, its pool."""
+        names = self._wanted_scores(pools_for_later=proposing and not searching)
+        with self._turn:
+            self._check(documents, names, proposing, searching)
+        for document in _counted(documents):
+            with self._turn:
+                if proposing and open_sentences(document):
+                    document = propose(
+                        document, self.roles.proposer, self.settings.k, self.roles.glossary
+                    )
+                pool = self._annotate(self.scores.fill(document, names))
+                outcome = self._choose(pool, context) if searching else pool
+            yield outcome
+
+    def search(self, context: Sequence[str] = ()) -> DocumentSearch:
+        """The search of these settings. It loads the LM, if that has a weight."""
+        s, lines = self.settings, context.split("\n") if isinstance(context, str) else context
+        lm = self.roles.lm if s.weights_in_use.lm else None
+        return DocumentSearch(
+            lm, s.mode, s.beam, s.shortcut, [*filter(None, map(str.strip, lines))]
+        )
+
+    def _choose(self, pool: Pool, context: Sequence[str]) -> DocumentResult:
+        if not pool.sentences:
+            return DocumentResult(pool.id, 0.0, (), pool.extra)
+        return self.search(context).decode([pool], self.settings.weights)[0]
+
+    def _wanted_scores(self, pools_for_later: bool) -> list[str]:
+        """Those with a weight. A pool that is kept has the proposal's, which later runs rank by."""
+        wanted = {name for name in self.scores.names if self.settings.weights_in_use[name]}
+        if self.roles.glossary:
+            wanted.add("glossary")
+        if pools_for_later:
+            wanted = {*wanted, "proposal"} - (set() if self.settings.channel else {"channel"})
+        return [name for name in self.scores.names if name in wanted]
+
+    def _check(
+        self, documents: Sequence[Document], names: Sequence[str], proposing: bool, searching: bool
+    ) -> None:
+        """Loads the models and checks the input against them, so that nothing fails late."""
+        if not proposing:
+            for pool in documents:
+                check_candidates(pool)
+            names = [name for name in names if any(lacking(pool, name) for pool in documents)]
+        elif any(map(open_sentences, documents)):
+            self.roles.required("proposal")
+            names = ["proposal", *names]
+        with_lm = (
+            searching and self.settings.weights_in_use.lm and any(d.sentences for d in documents)
+        )
+        if with_lm:
+            self.roles.required("lm")
+        check_sources(documents, self.roles, [r for r in ("proposal", "channel") if r in names])
+        if with_lm:
+            self.roles.lm.start()
+
+
+def _counted(documents: Sequence[Document]) -> Iterable[Document]:
+    several = len(documents) > 1
+    return progress_bar(documents, label="documents", unit="documents") if several else documents

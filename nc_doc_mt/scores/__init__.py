@@ -1,0 +1,1 @@
+"""The scores of a candidate, one file each. `registry` names them."""
