@@ -12,7 +12,6 @@ from typing import Any
 
 from benchmarks.measuring import print_report
 from nc_doc_mt import Candidate, formats
-from nc_doc_mt.core.allocator import collect_garbage_rarely, keep_freed_memory
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.protocols import ModelInput
 from nc_doc_mt.pipeline.settings import configured
@@ -121,9 +120,6 @@ def _work(stage: str, contender: str, path: Path) -> Work:
 
 
 if __name__ == "__main__":
-    # As the program does. The peers have both too.
-    keep_freed_memory()
-    collect_garbage_rarely()
     loaded = _work(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
     if "--load" not in sys.argv[4:]:
         print_report(loaded)

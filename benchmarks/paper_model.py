@@ -15,14 +15,12 @@ from nc_doc_mt.backends.jax.tree_scorer import TreeScorer
 from nc_doc_mt.checkpoints.load import load_model
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core import config
-from nc_doc_mt.core.allocator import keep_freed_memory
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.parameters import abstract_parameters
 
 
 def main() -> None:
-    keep_freed_memory()
     config.parse(["models/transformer_xl_large.gin"], [])
     module, rng = CausalLM(TransformerConfig()), np.random.default_rng(0)
     tokenizer = load_model("distilbert/distilgpt2").input_tokenizer  # the paper's vocabulary

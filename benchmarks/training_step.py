@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from benchmarks.measuring import print_report
-from nc_doc_mt.core.allocator import keep_freed_memory
 
 # As in runs/transformer_small.gin, which `_ours` checks.
 ROWS, LENGTH, VOCABULARY = 32, 64, 8000
@@ -75,7 +74,6 @@ def _pytorch(*arrays: np.ndarray) -> tuple[Step, int]:
 
 
 def main() -> None:
-    keep_freed_memory()
     ids = np.random.default_rng(0).integers(VOCABULARY, size=(3, ROWS, LENGTH), dtype=np.int32)
     step, parameters = (_ours if sys.argv[1] == "ours" else _pytorch)(*ids)
     for _ in range(2):

@@ -15,7 +15,6 @@ from typing import NoReturn
 from nc_doc_mt import __version__
 from nc_doc_mt.cli.gin_options import expand_gin_flags
 from nc_doc_mt.core import gcs
-from nc_doc_mt.core.allocator import collect_garbage_rarely, keep_freed_memory
 from nc_doc_mt.core.errors import StorageError, UserError
 
 COMMANDS = {
@@ -57,8 +56,6 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
-    if argv is None:
-        collect_garbage_rarely()
     arguments = expand_gin_flags(sys.argv[1:] if argv is None else argv)
     logger = logging.getLogger("nc_doc_mt")
     handler = logging.StreamHandler()
@@ -68,7 +65,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.propagate = False
     try:
         args = _parser(arguments[0] if arguments else None).parse_args(arguments)
-        keep_freed_memory()
         with gcs.explained():
             return args.run(args) or 0
     except UserError as error:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from nc_doc_mt.models.config import TransformerConfig
-from nc_doc_mt.models.layers import FEW_ROWS, Hidden, precision
+from nc_doc_mt.models.layers import Hidden, precision
 from nc_doc_mt.models.positions import sinusoids
 from nc_doc_mt.models.tokens import Ids
 
@@ -59,7 +59,13 @@ class Embedder(nn.Module):
         def part(x: Array) -> Array:
             return x if count is None else jax.lax.dynamic_slice_in_dim(x, start, count)
 
-        logits = self._product(hidden, part(self.output))
+        logits = jnp.einsum(
+            "te,ve->tv",
+            hidden.reshape(-1, hidden.shape[-1]) * config.logit_scale,
+            part(self.output).astype(config.dtype),
+            precision=precision(config),
+            preferred_element_type="f4",
+        )
         logits = logits + part(self.bias) if config.logit_bias else logits
         return logits.reshape(*hidden.shape[:-1], logits.shape[-1])
 
@@ -75,11 +81,7 @@ class Embedder(nn.Module):
         return chosen - self._normalizers(hidden)[:, after]
 
     def _normalizers(self, hidden: Hidden) -> Float[Array, "batch length"]:
-        """The logarithm of the softmax's denominator. Only of few tokens are all logits held."""
-        if hidden.shape[0] * hidden.shape[1] <= FEW_ROWS:  # a CPU then reads the weights in place
-            logits = self._product(hidden, self.output, by_token=False)
-            logits = logits + self.bias[:, None] if self.config.logit_bias else logits
-            return jax.nn.logsumexp(logits, axis=0).reshape(hidden.shape[:2])
+        """The logarithm of the softmax's denominator, from one slice of the vocabulary at a time."""
         count = min(_VOCAB_SLICE, self.size)
 
         def add_slice(total: Array, first: Array) -> tuple[Array, None]:
@@ -90,16 +92,3 @@ class Embedder(nn.Module):
 
         nothing = jnp.full(hidden.shape[:2], -jnp.inf)
         return jax.lax.scan(add_slice, nothing, jnp.arange(0, self.size, count))[0]
-
-    def _product(self, hidden: Array, output: Array, by_token: bool = True) -> Array:
-        """Logits with no bias, as [tokens, vocabulary] or the other way round."""
-        config = self.config
-        # Flat, or a CPU transposes all the logits to take the gradient.
-        operands = [
-            hidden.reshape(-1, hidden.shape[-1]) * config.logit_scale,
-            output.astype(config.dtype),
-        ]
-        first, second = operands if by_token else reversed(operands)
-        return jnp.einsum(
-            "ae,be->ab", first, second, precision=precision(config), preferred_element_type="f4"
-        )

@@ -8,16 +8,12 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from flax import traverse_util
 from jaxtyping import Array, Float
 
 from nc_doc_mt.models.config import TransformerConfig
 
 Hidden = Float[Array, "batch length embed"]
 
-_TILE = 64  # the columns that a product computes at once, with AVX-512
-FEW_ROWS = 4 * _TILE
-_TRANSPOSED = "transposed_kernel"
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
     "gelu": functools.partial(jax.nn.gelu, approximate=False),
@@ -37,51 +33,11 @@ def _flat_product(x: Array, kernel: Array, _: Any, precision: Any = None) -> Arr
     return rows.reshape(*x.shape[:-1], kernel.shape[-1])
 
 
-def _cpu_product(rows: Array, kernel: Float[Array, "outputs inputs"]) -> Array:
-    """`rows @ kernel.T`. XLA repacks the right operand, so with few rows the kernel goes left.
-
-    The rows then become columns, which is quicker only where they nearly fill whole tiles.
-    """
-    count = len(rows)
-    spare = -count % min(_TILE, 2 ** (count - 1).bit_length())
-    if not _TILE // 8 <= count <= FEW_ROWS or spare > _TILE // 4:
-        return rows @ kernel.T
-    rows = jnp.pad(rows, ((0, spare), (0, 0)))
-    return jax.lax.optimization_barrier(kernel @ rows.T).T[:count]  # or XLA swaps them back
-
-
-class _Dense(nn.Dense):
-    """A linear layer that also takes its kernel as `by_output` leaves it."""
-
-    @nn.compact
-    def __call__(self, inputs: Array) -> Array:
-        if not self.has_variable("params", _TRANSPOSED):
-            return super().__call__(inputs)
-        kernel: Array = self.get_variable("params", _TRANSPOSED).astype(self.dtype)
-        rows = inputs.astype(self.dtype).reshape(-1, inputs.shape[-1])
-        outputs = _cpu_product(rows, kernel).reshape(*inputs.shape[:-1], -1)
-        if self.use_bias:
-            outputs += self.get_variable("params", "bias").astype(self.dtype)
-        return outputs
-
-
-def by_output(params: Any) -> Any:
-    """A Transformer's parameters with each kernel as [outputs, inputs], for inference on a CPU.
-
-    XLA repacks the kernel for every product. From this layout that is much quicker, which counts
-    when there are few rows, as in beam search.
-    """
-    flat = traverse_util.flatten_dict(params)
-    for path in [path for path in flat if path[-1] == "kernel"]:
-        flat[(*path[:-1], _TRANSPOSED)] = flat.pop(path).swapaxes(-1, -2)
-    return traverse_util.unflatten_dict(flat)
-
-
 def dense(
     config: TransformerConfig, features: int, axes: tuple[str, str | None], name: str
 ) -> nn.Dense:
     """A linear layer whose kernel has the logical `axes`."""
-    return _Dense(
+    return nn.Dense(
         features,
         use_bias=config.use_bias,
         dtype=config.dtype,
@@ -148,7 +104,7 @@ class Gate(nn.Module):
 
     @nn.compact
     def __call__(self, h: Hidden, c: Hidden) -> Hidden:
-        opening = _Dense(
+        opening = nn.Dense(
             self.config.emb_dim,
             dtype=self.config.dtype,
             precision=precision(self.config),

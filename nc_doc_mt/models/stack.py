@@ -74,7 +74,6 @@ class Stack(nn.Module):
     config: TransformerConfig
     num_layers: int
     causal: bool
-    ends: bool = True  # or more layers follow, and the final norm is left out
 
     @nn.compact
     def __call__(
@@ -109,7 +108,7 @@ class Stack(nn.Module):
             layout,
             {name: view for name, (_, view) in (others or {}).items()},
         )
-        normed = self.ends and not config.post_norm
+        normed = not config.post_norm
         return norm(config, "final_norm")(x) if normed else x, key_values
 
 

@@ -34,7 +34,7 @@ class Flow:
         searching: bool,
         context: Sequence[str] = (),
     ) -> Iterator[Any]:
-        """Checks all the documents, then yields the result of each or, if not searching, its pool."""
+        """Checks all the documents, then yields each one's result or, if not searching, pool."""
         names = self._wanted_scores(pools_for_later=proposing and not searching)
         with self._turn:
             self._check(documents, names, proposing, searching)

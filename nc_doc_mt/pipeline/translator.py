@@ -24,7 +24,7 @@ class Translator:
     The keyword arguments are the settings of docs/reference.md, such as `proposal`, `channel`,
     `lm`, `k`, `beam` and `weights`. `annotate` may add features to each pool before the search.
     `glossary` is a file, or maps source terms to their translations. A model is loaded when it is
-    first needed. A document's result never depends on another's, and threads may share a translator.
+    first needed. A document's result never depends on another's, and threads may share one.
     """
 
     def __init__(

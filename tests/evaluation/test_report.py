@@ -22,7 +22,7 @@ STORY = pool(
 
 
 def page(tmp_path, document, lm=None, weights=WEIGHTS, **options):
-    report = Report(lm, weights, **options)
+    report = Report(DocumentSearch(lm), weights, **options)
     for _ in range(2):
         report.add(search(document, lm, weights, mode=options.get("mode", "doc")))
     report.write(tmp_path / "report.html")

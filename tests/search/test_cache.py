@@ -28,7 +28,7 @@ def test_cached_searches_equal_plain_ones_and_repeat_no_score(runs):
 
 def test_a_repeated_search_does_not_touch_the_model():
     lm, pools = ToyLM(noisy), noisy_pools()
-    decoder = DocumentSearch(lm)
+    decoder = DocumentSearch(lm).remembering()
     results = decoder.decode(pools, Weights())
     work = len(lm.scored), lm.advanced
     decoder.decode(pools, Weights())
@@ -58,7 +58,7 @@ def test_catching_up_on_a_long_prefix_keeps_few_states_alive():
 
 def test_no_state_outlives_its_search():
     lm, pools = ToyLM(noisy), noisy_pools(documents=1, sentences=40)
-    decoder = DocumentSearch(lm, beam=3)
+    decoder = DocumentSearch(lm, beam=3).remembering()
     for channel in (1, 1.1, 4):
         decoder.decode(pools, Weights(channel=channel))
     assert lm.most_alive <= 3 * 3

@@ -1,6 +1,8 @@
 import pytest
 
 from nc_doc_mt import Candidate, Document, Sentence
+from nc_doc_mt.scores.filling import fill
+from nc_doc_mt.scores.glossary import GlossaryScore
 from nc_doc_mt.text.glossary import Glossary
 
 GLOSSARY = Glossary(
@@ -34,7 +36,7 @@ def pool(source, *texts):
     ],
 )
 def test_the_feature_counts_the_required_terms_that_are_used(source, text, count):
-    (sentence,) = GLOSSARY.annotate(pool(source, text)).sentences
+    (sentence,) = fill(pool(source, text), "glossary", GlossaryScore(GLOSSARY)).sentences
     assert sentence.candidates[0].features == {"qe": 0.5, "glossary": count}
 
 

@@ -12,7 +12,6 @@ from jax.sharding import NamedSharding, PartitionSpec
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
-from nc_doc_mt.models.layers import by_output
 from nc_doc_mt.models.parameters import abstract_parameters
 from nc_doc_mt.models.partitioning import axis_rules, make_mesh, shardings
 
@@ -36,13 +35,12 @@ class Placement:
         keep_compiled_programs()
         self.mesh = make_mesh(model_parallelism, devices or jax.local_devices())
         self.data_size: int = self.mesh.shape["data"]
-        self.is_one_cpu: bool = self.mesh.size == 1 and self.mesh.devices.flat[0].platform == "cpu"
 
     def parameters(self, model: LoadedModel) -> Any:
         if not isinstance(model.module, EncoderDecoder | CausalLM):
             return self.split(model.params, axis=None)
         if self.mesh.size == 1:
-            return jax.device_put(by_output(model.params) if self.is_one_cpu else model.params)
+            return jax.device_put(model.params)
         layout = shardings(abstract_parameters(model.module), self.mesh, axis_rules())
         return jax.device_put(model.params, layout)
 

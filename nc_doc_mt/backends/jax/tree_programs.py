@@ -76,16 +76,15 @@ def read_on(
     return _append(prefixes, own, counts)
 
 
-@functools.partial(jax.jit, static_argnums=2, donate_argnames="spare", keep_unused=True)
+@functools.partial(jax.jit, static_argnums=2)
 def extend(
     held: Prefixes,
     rows: Int[Array, "batch"],
     slots: int,
     paths: Sequence[KeyValues],
     counts: Int[Array, "batch"],
-    spare: KeyValues | None,
 ) -> KeyValues:
-    """The given rows of a cache, each followed by a path: one copy, written over `spare`."""
+    """The given rows of a cache, each followed by a path."""
     prefixes = Prefixes(take_rows(held.cache, rows, slots), held.lengths)
     return _append(prefixes, join_rows(paths), counts).cache
 

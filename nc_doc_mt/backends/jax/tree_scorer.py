@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nc_doc_mt.backends.jax import estimates, layer_by_layer, tree_programs
+from nc_doc_mt.backends.jax import estimates, tree_programs
 from nc_doc_mt.backends.jax.buckets import bucket
 from nc_doc_mt.backends.jax.encoding import too_long
 from nc_doc_mt.backends.jax.placement import Placement
-from nc_doc_mt.backends.jax.spare_caches import SpareCaches
 from nc_doc_mt.backends.jax.tree import Ids, Subtree, Tree, subtrees
 from nc_doc_mt.backends.jax.tree_programs import Prefixes
 from nc_doc_mt.checkpoints.loaded import LoadedModel
@@ -90,7 +89,6 @@ class TreeScorer:
         self._model, self._module, self._config = model, model.module, model.module.config
         self._placement = placement or Placement()
         self._params = with_distance_tables(self._config, self._placement.parameters(model))
-        self._layers = layer_by_layer.split(self._params) if self._placement.is_one_cpu else None
         positions = self._config.max_positions
         self._max_context = max_context or usual_context(positions)
         if self._max_context >= positions and not self._config.window:
@@ -100,11 +98,12 @@ class TreeScorer:
         nothing: Any = np.zeros((*shape, self._config.head_dim), self._config.dtype)
         cache = self._placement.split(KeyValues(nothing, nothing), axis=None)
         self._empty = Prefix(cache, 0, 0, model.input_tokenizer.start_id, ())
-        self._spares = SpareCaches()
         self._last_start: tuple[tuple[str, ...], Prefix] = ((), self._empty)
         self._scored: collections.deque[list[_Scored]] = collections.deque(maxlen=_CALLS_A_SENTENCE)
 
     def start(self, context: Sequence[str] = ()) -> Prefix:
+        if not context:
+            return self._empty
         if self._last_start[0] != tuple(context):
             sentences: tuple[Ids, ...] = ()
             for text in context:
@@ -214,12 +213,6 @@ class TreeScorer:
     def _run(self, states: Sequence[Prefix], trees: list[Tree]) -> list[tuple[Any, KeyValues]]:
         longest, trees = max(state.length for state in states), self._placement.split(trees)
         roots = np.array([state.root for state in _padded(states)], np.int32)
-        if self._layers:
-            held, rows = self._rows(states, self._slots(longest))
-            return [
-                layer_by_layer.score_tree(self._module, self._layers, held, rows, roots, tree)
-                for tree in trees
-            ]
         batch = self._batch(states, longest)
         return [
             tree_programs.score_tree(self._module, self._params, batch, roots, t) for t in trees
@@ -233,10 +226,7 @@ class TreeScorer:
         counts = np.array([len(trail.nodes) for trail in trails], np.int32)
         size = bucket(counts.max(), _PATH_LENGTHS)
         paths = [tree_programs.take_path(t.own, t.row, np.resize(t.nodes, size)) for t in trails]
-        spare = self._spares.take(len(paths), slots)
-        cache = tree_programs.extend(*self._rows(states, slots), slots, paths, counts, spare)
-        if self._placement.is_one_cpu:
-            self._spares.watch(cache)
+        cache = tree_programs.extend(*self._rows(states, slots), slots, paths, counts)
         return self._longer(states, unread, cache)
 
     def _read(self, states: Sequence[Prefix], unread: Sequence[tuple[Ids, ...]]) -> list[Prefix]:
@@ -246,7 +236,6 @@ class TreeScorer:
             for state, sentences in zip(states, unread, strict=True)
         ]
         longest = max(map(_length_after, states, unread))
-        self._spares.release()
         padded, prefixes = _padded(states), self._batch(states, longest)
         for start in range(0, max(map(len, tokens)) - 1, _READ_LENGTHS[-1]):
             parts = [row[:-1][start : start + _READ_LENGTHS[-1]] for row in tokens]

@@ -88,12 +88,9 @@ class Tensors:
         return stacked
 
     def linear(self, pattern: str, layers: int, transpose: bool = True) -> dict[str, np.ndarray]:
-        """PyTorch stores a linear layer as [out, in]; GPT-2's are [in, out] already, as ours.
-
-        In memory it lies as [out, in] either way, so that `by_output` has nothing to copy.
-        """
-        kernel = self.stack(f"{pattern}.weight", range(layers), not transpose)
-        return {"kernel": kernel.swapaxes(1, 2), **self._bias(pattern, layers)}
+        """PyTorch stores a linear layer as [out, in]; GPT-2's are [in, out] already, as ours."""
+        kernel = self.stack(f"{pattern}.weight", range(layers), transpose)
+        return {"kernel": kernel, **self._bias(pattern, layers)}
 
     def norm(self, pattern: str, layers: int) -> dict[str, np.ndarray]:
         scale = self.stack(f"{pattern}.weight", range(layers))

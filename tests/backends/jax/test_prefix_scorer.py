@@ -5,8 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from nc_doc_mt.backends.jax import estimates, layer_by_layer, tree_programs
-from nc_doc_mt.backends.jax.placement import Placement
+from nc_doc_mt.backends.jax import estimates, tree_programs
 from nc_doc_mt.backends.jax.prefix_scorer import prefix_scorer
 from nc_doc_mt.backends.jax.tree import NODE_COUNTS, subtrees
 from nc_doc_mt.core.errors import UserError
@@ -32,11 +31,9 @@ def test_cached_scores_equal_scoring_each_whole_prefix_from_scratch(kind):
 
 
 @pytest.mark.parametrize("options", [{"position": "t5"}, {"post_norm": True}])
-@pytest.mark.parametrize("is_one_cpu", [True, False])
-def test_scanned_layers_and_single_ones_both_give_the_models_scores(options, is_one_cpu):
-    model, placement, texts = language_model("gpt2", **options), Placement(), ["he was", "he hung"]
-    placement.is_one_cpu = is_one_cpu
-    scorer = prefix_scorer(model, placement)
+def test_other_positions_and_norms_give_the_models_scores(options):
+    model, texts = language_model("gpt2", **options), ["he was", "he hung"]
+    scorer = prefix_scorer(model)
     scorer.score([scorer.start()], texts)
     scores = scorer.score(scorer.advance([scorer.start()] * 2, texts), texts)
     expected = from_scratch(model, [[text] for text in texts], texts)
@@ -130,7 +127,7 @@ def test_a_long_document_loses_its_oldest_sentences_in_flat_memory_and_few_progr
         expected = lm_score(model, kept, "it hung")
         assert scorer.score([state], ["it hung"])[0, 0] == pytest.approx(expected, abs=1e-3)
         assert state.cache.keys.shape[3] == 24
-        programs.append(layer_by_layer._layer._cache_size())
+        programs.append(tree_programs.score_tree._cache_size())
     assert programs[-1] == programs[5] > 0
 
 

@@ -1,11 +1,11 @@
 import jax
 import numpy as np
 import pytest
-from nc_doc_mt.backends.jax.experts import Experts
 
 from nc_doc_mt.backends.jax.pair_scorer import PackedPairScorer
 from nc_doc_mt.backends.jax.proposer import BeamProposer
 from nc_doc_mt.backends.jax.token_search import Sampling, top_k
+from nc_doc_mt.candidates.experts import Experts, MeanScorer
 from nc_doc_mt.core.protocols import ModelInput
 from tests.tiny_models import ids_of, pair_score, sentence, translation_model
 
@@ -52,12 +52,13 @@ def test_samples_depend_on_the_seed_and_the_sentence_alone():
 def test_every_expert_adds_candidates_and_scores_them_all():
     models = [translation_model(0), translation_model(1)]
     proposers = [BeamProposer(model) for model in models]
-    [pool] = Experts(proposers, [PackedPairScorer(m) for m in models]).propose(PASSAGES[:1], 4)
+    [pool] = Experts(proposers).propose(PASSAGES[:1], 4)
+    scorer = MeanScorer([PackedPairScorer(m) for m in models])
     bests = [proposer.propose(PASSAGES[:1], 4)[0][0].text for proposer in proposers]
     assert [c.text for c in pool[:2]] == bests
     for candidate in pool:
         mean = np.mean([pair_score(m, "he", ids_of(candidate.text)) for m in models])
-        assert candidate.proposal == pytest.approx(mean, abs=1e-3)
+        assert scorer.score(PASSAGES[:1], [candidate.text])[0] == pytest.approx(mean, abs=1e-3)
 
 
 @pytest.mark.parametrize(("size", "k"), [(5, 4), (1000, 8)])
