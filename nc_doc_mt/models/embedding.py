@@ -81,7 +81,7 @@ class Embedder(nn.Module):
         return chosen - self._normalizers(hidden)[:, after]
 
     def _normalizers(self, hidden: Hidden) -> Float[Array, "batch length"]:
-        """The logarithm of the softmax's denominator, from one slice of the vocabulary at a time."""
+        """The logarithm of the softmax's denominator, a slice of the vocabulary at a time."""
         count = min(_VOCAB_SLICE, self.size)
 
         def add_slice(total: Array, first: Array) -> tuple[Array, None]:

@@ -21,8 +21,8 @@ STORY = pool(
 )
 
 
-def page(tmp_path, document, lm=None, weights=WEIGHTS, **options):
-    report = Report(DocumentSearch(lm), weights, **options)
+def page(tmp_path, document, lm=None, weights=WEIGHTS, mode="doc", **options):
+    report = Report(DocumentSearch(lm, mode), weights, **options)
     for _ in range(2):
         report.add(search(document, lm, weights, mode=options.get("mode", "doc")))
     report.write(tmp_path / "report.html")

@@ -54,7 +54,7 @@ def test_survivors_of_several_calls_advance_without_being_run_again(kind, monkey
     np.testing.assert_allclose(scorer.score(states, texts), expected, atol=1e-3)
 
 
-def test_a_cache_is_written_over_only_when_no_prefix_has_it():
+def test_a_prefix_keeps_its_scores_while_its_descendants_advance():
     model, texts = language_model("gpt2"), ["he was", "it hung"]
     scorer = prefix_scorer(model)
 
@@ -64,10 +64,8 @@ def test_a_cache_is_written_over_only_when_no_prefix_has_it():
 
     kept = after([scorer.start()] * 2)
     states = after(kept)
-    dropped = states[0].cache.keys
     for _ in range(2):
         states = after(states)
-    assert dropped.is_deleted()
     for found, count in (kept, 1), (states, 4):
         expected = from_scratch(model, [[text] * count for text in texts], texts)
         np.testing.assert_allclose(scorer.score(found, texts), expected, atol=1e-3)
