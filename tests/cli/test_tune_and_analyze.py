@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
-from nc_doc_mt.pipeline.cast import Cast
 
 from nc_doc_mt import formats
 from nc_doc_mt.core.documents import Document
+from nc_doc_mt.pipeline.roles import Roles
 from tests.evaluation.toys import ToyLM, echo, noisy, noisy_pools, pool
 
 
@@ -28,7 +28,7 @@ def files(tmp_path, monkeypatch):
 @pytest.fixture
 def lm(monkeypatch):
     toy = ToyLM(noisy)
-    monkeypatch.setattr(Cast, "lm", toy)
+    monkeypatch.setattr(Roles, "lm", toy)
     return toy
 
 
@@ -103,7 +103,7 @@ def test_the_oracle_has_the_models_score_the_references(cli, lm, monkeypatch):
             return np.array([-float(len(text)) for text in outputs])
 
     formats.write_pools([pool(["a", ("bb", 0)], ["a cc", ("d", -9)], ["e", ("e", 0)])], "p.jsonl")
-    monkeypatch.setattr(Cast, "proposal", Shortest())
+    monkeypatch.setattr(Roles, "pair_scorer", lambda roles, role: Shortest())
     lm.rule = lambda prefix, text: 9.0 * ("a" in prefix and "a" in text)
     rows = as_json(cli, "analyze", "oracle", "p.jsonl", "--weights", "channel=0", "--json")
     hits = {row["system"]: row["hits"] for row in rows}
