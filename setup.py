@@ -2,6 +2,8 @@
 
 from setuptools import find_packages, setup
 
+GCS, SHEETS, CHINESE = "gcsfs>=2026.12", "openpyxl>=3.1", "jieba>=0.42"
+
 setup(
     name="nc-doc-mt",
     version="0.1.0",
@@ -13,35 +15,42 @@ setup(
     package_data={"": ["py.typed", "*.gin", "*/*.gin", "*/*/*.gin", "*.jinja"]},
     entry_points={"console_scripts": ["nc-doc-mt = nc_doc_mt.cli.main:main"]},
     install_requires=[
-        "charset-normalizer>=3.3",
+        "chardet>=7.8",
         "etils[epath]>=1.9",
         "filelock>=3.13",
         "flax>=0.12.8",
-        "gcsfs>=2026.12",
+        "fsspec>=2024.6",
         "gin-config==0.5.0",
         "huggingface_hub>=0.30",
         "jax>=0.10.2",
         "jaxtyping>=0.3",
-        "jieba>=0.42",
         "jinja2>=3.1",
         "lxml>=5",
         "ml-dtypes!=0.7.0",  # which JAX imports, and which then takes seconds to load
         "numpy>=2",
-        "openpyxl>=3.1",
         "optax>=0.2.9",
         "orbax-checkpoint>=0.12.13",
         "pycountry>=23.12",
-        "sacrebleu>=2.6",
+        "sacrebleu>=2.6,<2.7",  # statistics for single sentences come from its private methods
         "sacremoses>=0.1.1",
         "safetensors>=0.5",
         "scipy>=1.13",
         "sentencepiece>=0.2",
+        "sentencex>=1.0.32",
+        "tabulate>=0.9",
+        "tensorstore>=0.1.71",
         "tokenizers>=0.21,<1",  # 1.0 has another Python interface
         "tqdm>=4.66",
     ],
     extras_require={
-        "train": ["matplotlib>=3.8", "seqio>=0.0.20", "tensorboardX>=2.6"],
-        "tpu": ["jax[tpu]>=0.10.2"],
+        "gcs": [GCS],
+        "sheets": [SHEETS],
+        "chinese": [CHINESE],
+        "train": [
+            *(GCS, SHEETS, CHINESE),
+            *("matplotlib>=3.8", "seqio>=0.0.20", "tensorboardX>=2.6", "tensorflow>=2.16"),
+        ],
+        "tpu": [GCS, "jax[tpu]>=0.10.2"],
         "test": [
             "hypothesis>=6.100",
             "import-linter>=2.1",

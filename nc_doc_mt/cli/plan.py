@@ -7,6 +7,7 @@ import logging
 
 from nc_doc_mt.cli import model_options
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.tables import draw
 from nc_doc_mt.planning import table
 from nc_doc_mt.planning.topology import Slice, stay_offline
 
@@ -60,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps([dataclasses.asdict(estimate) for estimate in estimates], indent=2))
     else:
-        print(table.markdown([table.HEADER, *map(table.cells, estimates)]))
+        print(draw([table.HEADER, *map(table.cells, estimates)], markdown=True))
     if all(estimate.fits for estimate in estimates):
         return 0
     logger.error("does not fit; try %s", _DECODING_ADVICE if decodes else _TRAINING_ADVICE)

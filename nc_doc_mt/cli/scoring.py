@@ -9,6 +9,7 @@ from typing import Any
 from nc_doc_mt.cli import inputs
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import write_text
+from nc_doc_mt.core.tables import draw
 from nc_doc_mt.evaluation.rate import Rate
 from nc_doc_mt.text.metrics import TOKENIZERS, Estimate, Metric, References, default_tokenizer
 
@@ -69,12 +70,8 @@ def show(
     if args.json or (args.output or "").endswith(".json"):
         write_json(data, args.output)
         return
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-        for row in rows
-    ]
-    _write("".join(f"{line}\n" for line in [*lines, *([""] if notes else []), *notes]), args.output)
+    lines = [draw(rows), *([""] if notes else []), *notes]
+    _write("".join(f"{line}\n" for line in lines), args.output)
 
 
 def write_json(data: Any, path: str | None) -> None:

@@ -1,6 +1,8 @@
 """The error shown to users."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -29,3 +31,13 @@ def is_finite(value: Any) -> bool:
         return math.isfinite(value)
     except (TypeError, ValueError, OverflowError, RuntimeError):
         return False
+
+
+@contextlib.contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Wraps the import of an optional library, to give the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        command = f"pip install 'nc-doc-mt[{extra}]'"
+        raise UserError(f"{purpose} needs {error.name}: {command}") from error

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from nc_doc_mt.core.errors import StorageError, UserError, first_line
+from nc_doc_mt.core.errors import StorageError, UserError, first_line, needs_extra
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +21,9 @@ EXPIRE_SECONDS = 45.0
 def configure() -> None:
     """Stops gcsfs from remembering listings for ever: other workers write to the same folders."""
     import fsspec.config
+
+    with needs_extra("gcs", "a gs:// path"):
+        import gcsfs  # noqa: F401
 
     fsspec.config.conf.setdefault("gcs", {}).setdefault("use_listings_cache", False)
 

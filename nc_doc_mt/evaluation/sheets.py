@@ -6,14 +6,15 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import openpyxl
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-from openpyxl.styles import Alignment, Font, PatternFill
-from openpyxl.worksheet.datavalidation import DataValidation
-from openpyxl.worksheet.worksheet import Worksheet
-
-from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.errors import UserError, first_line, needs_extra
 from nc_doc_mt.core.files import PathLike, as_path, atomic_write
+
+with needs_extra("sheets", "a rating sheet"):
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Alignment, Font, PatternFill
+    from openpyxl.worksheet.datavalidation import DataValidation
+    from openpyxl.worksheet.worksheet import Worksheet
 
 CHOICES = ("A", "B", "tie")
 _HEADER = ("item", "better: A, B or tie", "reference", "translation A", "translation B")

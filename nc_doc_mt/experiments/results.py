@@ -9,6 +9,7 @@ from typing import Any
 from etils import epath
 
 from nc_doc_mt.core.files import atomic_write, make_folder, write_text
+from nc_doc_mt.core.tables import draw
 from nc_doc_mt.experiments.record import Record, read_record
 from nc_doc_mt.experiments.stage import Stage
 from nc_doc_mt.experiments.tables import Plot, Row, Table
@@ -37,9 +38,8 @@ def write_results(folder: epath.Path, stages: Sequence[Stage], command: str) -> 
 
 def markdown_table(rows: Sequence[Row]) -> str:
     headings = list(rows[0])
-    lines = [headings, ["---"] * len(headings)]
-    lines += [[_cell(row[name], 3 if name == "p" else 2) for name in headings] for row in rows]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    cells = [[_cell(row[name], 3 if name == "p" else 2) for name in headings] for row in rows]
+    return draw([headings, *cells], markdown=True)
 
 
 def _cell(value: Any, decimals: int) -> str:

@@ -1,6 +1,5 @@
-"""Estimates as a Markdown table."""
+"""Estimates as the cells of a table."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -24,13 +23,6 @@ def cells(estimate: "Footprint") -> tuple[str, ...]:
         _prefixed(estimate.operations, " ") + "FLOP",
         f"{_three_digits(estimate.least_seconds * 1000)} ms",
     )
-
-
-def markdown(rows: Sequence[Sequence[str]]) -> str:
-    """The first row is the header."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)
 
 
 def _prefixed(number: float, space: str) -> str:

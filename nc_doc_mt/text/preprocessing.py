@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.errors import UserError, needs_extra
 
 CASINGS = ("keep", "lower", "true")
 
@@ -104,7 +104,8 @@ def _moses(tool: str, language: str) -> Any:
 
 @functools.cache
 def _jieba() -> Any:
-    import jieba
+    with needs_extra("chinese", "segmenting Chinese"):
+        import jieba
 
     jieba.setLogLevel(logging.WARNING)
     return jieba.Tokenizer()

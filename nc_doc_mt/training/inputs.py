@@ -11,7 +11,7 @@ import numpy as np
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.protocols import ModelInput
-from nc_doc_mt.training.corpus import TrainingData
+from nc_doc_mt.training.data import TrainingData
 from nc_doc_mt.training.packing import Batch
 from nc_doc_mt.training.settings import Input
 from nc_doc_mt.training.step import Trainer

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 from flax import struct
 
+from nc_doc_mt.core.first_fit import first_fit
 from nc_doc_mt.models.tokens import Ids, Tokens
 
 Example = Mapping[str, np.ndarray]
@@ -46,18 +47,13 @@ def packed_batch(examples: ExampleSource, shape: Shape, start_id: int, pack: boo
 
     No example may be longer than a row. Without `pack`, each has a row to itself.
     """
-    rows: list[list[Example]] = [[] for _ in range(shape.rows)]
-    room = np.array([[length] * shape.rows for length in shape.lengths.values()])
-    misfits: list[Example] = []
-    while len(misfits) < _MISFITS and (example := examples.take()) is not None:
-        need = np.array([len(example[name]) for name in shape.lengths])
-        fits = np.logical_and.reduce(room >= need[:, None])
-        row = int(fits.argmax())
-        if fits[row]:
-            rows[row].append(example)
-            room[:, row] = room[:, row] - need if pack else -1
-        else:
-            misfits.append(example)
+    lengths = list(shape.lengths.values())
+    sized = (
+        (example, [len(example[name]) for name in shape.lengths] if pack else lengths)
+        for example in iter(examples.take, None)
+    )
+    rows, misfits = first_fit(sized, lengths, shape.rows, _MISFITS)
+    rows += [[]] * (shape.rows - len(rows))
     examples.put_back(misfits)
     tokens = {
         name: Tokens.pack([[example[name] for example in row] for row in rows], length)

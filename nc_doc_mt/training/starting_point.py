@@ -17,7 +17,8 @@ from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.parameters import abstract_parameters
 from nc_doc_mt.text.tokenizer import Tokenizer
-from nc_doc_mt.training.corpus import TrainingData, tokenizer_fingerprint
+from nc_doc_mt.training.corpus import tokenizer_fingerprint
+from nc_doc_mt.training.data import TrainingData
 from nc_doc_mt.training.settings import Recipe, Run
 
 # Embeddings are padded to a multiple of this, so that a model axis divides them.

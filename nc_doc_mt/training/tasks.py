@@ -8,17 +8,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.errors import UserError, needs_extra
 from nc_doc_mt.preparation.store import Prepared, Sentences, Split
 from nc_doc_mt.text.sentencepiece_tokenizer import SentencePieceTokenizer
 from nc_doc_mt.text.tokenizer import Tokenizer
-from nc_doc_mt.training.corpus import TrainingData
+from nc_doc_mt.training.data import TrainingData
 
-try:
+with needs_extra("train", "training"):
     import seqio
     import tensorflow as tf
-except ModuleNotFoundError as error:
-    raise UserError(f"training needs {error.name}: pip install 'nc-doc-mt[train]'") from error
 
 if jax.default_backend() == "gpu":
     tf.config.set_visible_devices([], "GPU")  # TensorFlow would take the memory that JAX needs

@@ -22,7 +22,8 @@ from nc_doc_mt.core.config import configuring
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import as_path, make_folder, sole_writer, write_text
 from nc_doc_mt.training.checkpointing import Checkpointer, Progress, claim
-from nc_doc_mt.training.corpus import TrainingData, open_corpus, tokenizer_fingerprint
+from nc_doc_mt.training.corpus import open_corpus, tokenizer_fingerprint
+from nc_doc_mt.training.data import TrainingData
 from nc_doc_mt.training.development import development_bleu, development_loss, on_host
 from nc_doc_mt.training.inputs import Inputs
 from nc_doc_mt.training.interruption import stop_requests

@@ -13,6 +13,7 @@ from nc_doc_mt.backends.jax import encoding
 from nc_doc_mt.backends.jax.buckets import bucket
 from nc_doc_mt.backends.jax.placement import Placement
 from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.core.first_fit import first_fit
 from nc_doc_mt.core.protocols import ModelInput
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.tokens import Tokens
@@ -77,7 +78,8 @@ class PackedPairScorer:
         for index in np.argsort(-sizes.max(axis=1), kind="stable"):
             by_length[bucket(sizes[index].max(), _ROW_LENGTHS)].append(int(index))
         for length, indices in by_length.items():
-            rows = _first_fit(indices, sizes, length)
+            items = ((index, [len(part) for part in pairs[index]]) for index in indices)
+            rows, _ = first_fit(items, (length, length, _CONTEXT_ROOM * length), len(indices), 1)
             count = max(1, TOKENS_A_DEVICE // length) * self._placement.data_size
             while rows:
                 while count > len(rows) and count >= 2 * self._placement.data_size:
@@ -98,16 +100,3 @@ class PackedPairScorer:
             Tokens.pack(outputs, length).ids,
         )
         return score_rows(self._module, self._params, *self._placement.split(batch))
-
-
-def _first_fit(indices: Sequence[int], sizes: np.ndarray, length: int) -> list[list[int]]:
-    """Puts each pair into the first row that has room for all of its parts."""
-    rows: list[list[int]] = []
-    room = np.full((len(indices), sizes.shape[1]), float(length))
-    for index in indices:
-        row = int((room[: len(rows) + 1] >= sizes[index]).all(axis=1).argmax())
-        if row == len(rows):
-            rows.append([])
-        rows[row].append(index)
-        room[row] -= sizes[index]
-    return rows
