@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from nc_doc_mt.core.documents import Document, Sentence
 from nc_doc_mt.core.errors import UserError
@@ -38,14 +39,14 @@ class Block:
     """A document, and the output that surrounds its translations.
 
     `gaps[i]` comes before sentence i, and one more gap follows the last. A block with an
-    `error` could not be read; only its id and its number of sentences mean anything. In a
-    `quoted` block, the output is a table whose cells are quoted as a spreadsheet does it.
+    `error` could not be read; only its id and its number of sentences mean anything. `layout` is
+    whatever else the format's reader tells its writer.
     """
 
     document: Document
     gaps: tuple[str, ...]
     error: UserError | None = None
-    quoted: bool = False
+    layout: Any = None
 
 
 Piece = Block | str

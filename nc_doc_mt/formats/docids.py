@@ -32,7 +32,7 @@ def regroup(pieces: Iterable[Piece], name: str, ids: TextFile) -> Iterator[Piece
             Document(unique(id), tuple(row.sentence for row in rows)),
             (rows[0].before, *between, rows[-1].after),
             next((row.block.error for row in rows if row.block.error), None),
-            rows[0].block.quoted,
+            rows[0].block.layout,
         )
     yield "".join(tail)
 

@@ -10,6 +10,7 @@ import re
 import shutil
 import sys
 import tempfile
+import weakref
 import zlib
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -22,6 +23,11 @@ from nc_doc_mt.formats import encodings, limits
 
 _CHUNK = 1 << 16
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_NOT_TEXT = {
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"): "an Office file or a zip archive",
+    (b"%PDF-",): "a PDF file",
+    (b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd"): "an archive, and not gzip's",
+}
 # Bytes that cannot be decoded become NUL, which no text holds, so one test finds both faults.
 _AS_NUL = "nc_doc_mt.nul"
 codecs.register_error(_AS_NUL, lambda error: ("\0", cast(UnicodeDecodeError, error).end))
@@ -41,21 +47,21 @@ class TextFile:
     def __init__(self, path: PathLike, encoding: str | None = None) -> None:
         self._path = os.fspath(path)
         self.name = "standard input" if self._path == "-" else self._path
-        self._spool: tempfile.TemporaryDirectory[str] | None = None
         with self._errors():
-            self._spool_if_pipe()
+            self._stored = self._spooled()
         with self._open_bytes() as file:
-            self.encoding = self._choose_encoding(file, encoding)
+            start = file.read(8)
+            for magic, kind in _NOT_TEXT.items():
+                if start.startswith(magic):
+                    raise UserError(f"{self.name}: this is {kind}; save it as plain text")
+            file.seek(0)
+            self.encoding = encodings.choose(file, self.name, encoding)
         with self._open_text("\n") as text:
             self.head = _COLOUR.sub("", text.read(_CHUNK).lstrip("\ufeff"))
             rest = itertools.islice(_chunks(text), limits.JSON_LINE_CHARACTERS // _CHUNK)
             has_line_feed = "\n" in self.head or any("\n" in part for part in rest)
         self._newline = "\n" if has_line_feed else "\r"
         self.head = self.head.replace("\r\n", "\n").replace(self._newline, "\n")
-
-    def __del__(self) -> None:
-        if self._spool:
-            self._spool.cleanup()
 
     @property
     def extension(self) -> str:
@@ -109,27 +115,23 @@ class TextFile:
             "repair the line, or name the file's --encoding"
         )
 
-    def _choose_encoding(self, file: IO[bytes], named: str | None) -> str:
-        if named is None:
-            return encodings.detect(file, self.name)
-        codec = encodings.resolve(named, file.read(_CHUNK))
-        file.seek(0)
-        # One --encoding serves all of a command's files, and references are often UTF-8.
-        return "utf-8" if encodings.is_clearly_utf8(file, codec) else codec
-
-    def _spool_if_pipe(self) -> None:
+    def _spooled(self) -> str:
+        """Returns a path that can be read again: for a pipe, that of a copy."""
         path = self._path
         if path != "-" and (not os.path.exists(path) or os.path.isfile(path)):
-            return
-        with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe:
-            self._spool = tempfile.TemporaryDirectory(prefix="nc-doc-mt-")
-            with open(os.path.join(self._spool.name, "input"), "wb") as copy:
-                shutil.copyfileobj(pipe, copy)
+            return path
+        descriptor, stored = tempfile.mkstemp(prefix="nc-doc-mt-")
+        weakref.finalize(self, os.remove, stored)
+        with (
+            open(descriptor, "wb") as copy,
+            contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe,
+        ):
+            shutil.copyfileobj(pipe, copy)
+        return stored
 
     @contextlib.contextmanager
     def _open_bytes(self) -> Iterator[IO[bytes]]:
-        path = os.path.join(self._spool.name, "input") if self._spool else self._path
-        with self._errors(), open_bytes(path) as opened:
+        with self._errors(), open_bytes(self._stored) as opened:
             file = cast(IO[bytes], opened)
             compressed = file.read(2) == b"\x1f\x8b"
             file.seek(0)

@@ -29,8 +29,9 @@ def _is_marker(line: Line) -> bool:
 
 
 def _looks_like_prose(head: str) -> bool:
+    """The rules for German find the fewest ends, so they raise the fewest false alarms."""
     lines = [line for line in head.split("\n") if line.strip()][:50]
-    paragraphs = sum(len(split_sentences(line)) >= (2 if len(line) > 200 else 3) for line in lines)
+    paragraphs = sum(len(split_sentences(x, "de")) >= (2 if len(x) > 200 else 3) for x in lines)
     return paragraphs > 0 and paragraphs >= len(lines) / 4
 
 

@@ -8,10 +8,14 @@ from nc_doc_mt.core.documents import Document, Sentence
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats.corpus import Block, Format, Piece, ReadOptions, fill_gaps, one_line
 from nc_doc_mt.formats.lines import Line, TextFile
-from nc_doc_mt.text import wordlists
 from nc_doc_mt.text.sentences import guess_language, is_cjk, join_lines, sentence_spans
 
 _OPENS_PARAGRAPH = re.compile(r"\u3000|\s*(?:[-*•·–—#]+|\d{1,2}\))\s")
+# No title or paragraph ends in an article, a conjunction or a form of address.
+_UNFINISHED = re.compile(
+    r"\s(?:an?|the|of|to|in|by|for|with|and|or|de[mnrs]?|die|das|eine?[mnrs]?|[aiv]o?m|von|zu[mr]?"
+    r"|mit|für|und|oder|l[aeo]s?|el|une?|du|et|y|(?:Mrs?|Ms|Dr|Prof|bzw|ca)\.)$"
+)
 # Editors wrap text at a width between these, in columns.
 _NARROWEST, _WIDEST = 30, 160
 
@@ -27,32 +31,29 @@ def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
         if blank:
             gaps[-1] += "\n" * len(lines)
             continue
-        for paragraph in _paragraphs(lines, language):
+        for paragraph in _paragraphs(lines):
             for sentence, gap in _split(paragraph, language):
                 sentences.append(sentence)
                 gaps.append(gap)
     yield Block(Document("d1", tuple(sentences)), tuple(gaps)) if sentences else gaps[0]
 
 
-def _paragraphs(lines: Sequence[Line], language: str) -> Iterator[Sequence[Line]]:
+def _paragraphs(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
     """Tells the line breaks that the writer meant, as after a title, from mere wrapping."""
     width, start = max(_columns(line.text) for line in lines), 0
     for index, (line, following) in enumerate(itertools.pairwise(lines), 1):
-        if not _wraps(line.text.rstrip(), following.text, width, language):
+        if not _wraps(line.text.rstrip(), following.text, width):
             yield lines[start:index]
             start = index
     yield lines[start:]
 
 
-def _wraps(line: str, following: str, width: int, language: str) -> bool:
+def _wraps(line: str, following: str, width: int) -> bool:
     if _OPENS_PARAGRAPH.match(following) or line.startswith("#"):
         return False
     if following.lstrip()[0].islower() or line[-1] in ",，、":
         return True
-    last_word = line.rsplit(maxsplit=1)[-1]
-    if last_word in wordlists.openers(language) or (
-        last_word.endswith(".") and last_word[:-1] in wordlists.never_final(language)
-    ):
+    if _UNFINISHED.search(line[-9:]):
         return True
     next_word = 2 if is_cjk(following.lstrip()[0]) else len(following.split(maxsplit=1)[0])
     return _NARROWEST <= width <= _WIDEST and _columns(line) + next_word >= 0.8 * width

@@ -1,7 +1,9 @@
-"""Tab-separated rows, as scripts write them or as spreadsheets quote them."""
+"""Rows of cells, with tabs, commas or semicolons between them."""
 
 import csv
+import io
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nc_doc_mt.core.errors import UserError
@@ -15,30 +17,43 @@ class Row(NamedTuple):
     place: str
 
 
-def read_table(file: TextFile) -> tuple[list[Row], bool]:
-    """Returns the rows, with their cells stripped, and whether the file quotes its cells."""
-    lines = list(file.lines())
-    if not _is_quoted("\n".join(line.text for line in lines)):
-        return [
-            Row([c.strip() for c in line.text.split("\t")], line.place) for line in lines
-        ], False
-    reader = csv.reader((line.text.replace("\r", " ") + "\n" for line in lines), delimiter="\t")
+def read_table(file: TextFile) -> tuple[list[Row], str]:
+    """Returns the rows, with their cells stripped, and the delimiter."""
+    lines, delimiter = list(file.lines()), _delimiter(file)
+    if delimiter == "\t" and not _is_quoted("\n".join(line.text for line in lines)):
+        return [Row([c.strip() for c in t.split("\t")], place) for t, place, _ in lines], "\t"
+    texts = (line.text.replace("\r", " ").rstrip(" ") + "\n" for line in lines)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=True)
     rows, start = [], 0
     try:
         for cells in reader:
             rows.append(Row([c.replace("\n", " ").strip() for c in cells], lines[start].place))
             start = reader.line_num
     except csv.Error as error:
-        raise UserError(f"{lines[start].place}: {error}") from None
-    return rows, True
+        raise UserError(f"{lines[start].place}: a quoted cell is broken: {error}") from None
+    return rows, delimiter
 
 
-def quote(cell: str) -> str:
-    return '"' + cell.replace('"', '""') + '"' if re.search('["\t]', cell) else cell
+def written(cells: Sequence[str], delimiter: str) -> str:
+    """Returns a row without its line end, quoted as a spreadsheet does it."""
+    csv.writer(row := io.StringIO(), delimiter=delimiter).writerow(cells)
+    return row.getvalue().removesuffix("\r\n") if list(cells) != [""] else ""
+
+
+def _delimiter(file: TextFile) -> str:
+    lines = [line[:1_000] for line in file.head.split("\n") if line.strip()][:30]
+    if file.extension != ".csv" and not all(re.fullmatch(r"[^\t]*[,;]\S[^\t]*", x) for x in lines):
+        return "\t"
+    try:
+        return csv.Sniffer().sniff("\n".join(lines), "\t,;").delimiter
+    except csv.Error:
+        if "\t" in file.head or not re.search("[,;]", file.head):
+            return "\t"
+        raise UserError(f"{file.name}: the delimiter is unclear; save it with tabs") from None
 
 
 def _is_quoted(text: str) -> bool:
-    """Quotation marks are the writers' own unless all of them fit a spreadsheet's quoting."""
+    """Between tabs, quotation marks are the text's own unless all fit a spreadsheet's quoting."""
     cells = _QUOTED_CELL.findall(text)
     rest = _QUOTED_CELL.sub("", text)
     if not cells or '"' in rest:

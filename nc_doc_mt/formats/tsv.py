@@ -1,4 +1,4 @@
-"""Tab-separated values: a sentence a row. The output is the table with one more column."""
+"""TSV and CSV: a sentence a row. The output is the table with one more column."""
 
 import itertools
 import logging
@@ -18,7 +18,7 @@ from nc_doc_mt.formats.corpus import (
     one_line,
 )
 from nc_doc_mt.formats.lines import TextFile
-from nc_doc_mt.formats.table import Row, quote, read_table
+from nc_doc_mt.formats.table import Row, read_table, written
 
 logger = logging.getLogger(__name__)
 
@@ -49,39 +49,23 @@ class _Columns:
 
 
 def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
-    rows, quoted = read_table(file)
+    rows, delimiter = read_table(file)
     if not any(any(row.cells) for row in rows):
         return
-    _check_delimiter(file, rows)
     header = next((i for i, row in enumerate(rows[:_TITLE_ROWS]) if _is_header(row, i)), -1)
     body = rows[header + 1 :]
     columns = _named(rows[header], body) if header >= 0 else _guessed(body, file.name)
-
-    def written(cells: Sequence[str]) -> str:
-        return "\t".join(map(quote, cells) if quoted else cells)
-
     if header >= 0:
-        yield "".join(written(row.cells) + "\n" for row in rows[:header])
-        yield written([*columns.headings, "translation"]) + "\n"
+        yield "".join(written(row.cells, delimiter) + "\n" for row in rows[:header])
+        yield written([*columns.headings, "translation"], delimiter) + "\n"
     for id, group in _documents([_fitted(row, columns) for row in body], columns):
         if id is None:
             yield "\n" * len(group)
             continue
-        starts = [written(row.cells) + "\t" for row in group]
+        starts = [written([*row.cells, ""], delimiter) for row in group]
         gaps = (starts[0], *(f"\n{start}" for start in starts[1:]), "\n")
         document = Document(id, tuple(_sentence(row, columns) for row in group))
-        yield Block(document, gaps, quoted=quoted)
-
-
-def _check_delimiter(file: TextFile, rows: Sequence[Row]) -> None:
-    filled = [row for row in rows if any(row.cells)]
-    if any(len(row.cells) > 1 for row in rows):
-        return
-    if file.extension == ".csv" or all(re.search(r"[,;|]\S", row.cells[0]) for row in filled):
-        raise UserError(
-            f"{filled[0].place}: columns must be separated by tabs; "
-            "for one sentence a line, give --format text"
-        )
+        yield Block(document, gaps, layout=delimiter)
 
 
 def _role(heading: str) -> str:
@@ -198,7 +182,7 @@ def _sentence(row: Row, columns: _Columns) -> Sentence:
 
 def _render(block: Block, translations: Sequence[str]) -> str:
     cells = (one_line(text).replace("\t", " ") for text in translations)
-    return fill_gaps(block.gaps, map(quote, cells) if block.quoted else cells)
+    return fill_gaps(block.gaps, (written([cell], block.layout) for cell in cells))
 
 
 def _recognises(head: str) -> bool:

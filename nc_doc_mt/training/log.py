@@ -14,7 +14,7 @@ from typing import Any
 
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.errors import needs_extra
 from nc_doc_mt.core.files import PathLike, as_path, atomic_write, is_remote, write_text
 from nc_doc_mt.core.progress import progress_bar
 
@@ -97,10 +97,8 @@ def open_journal(
     if not writes:
         yield TrainingLog(model_dir, history, None)
         return
-    try:
+    with needs_extra("train", "training"):
         from tensorboardX import SummaryWriter
-    except ModuleNotFoundError as error:
-        raise UserError(f"training needs {error.name}: pip install 'nc-doc-mt[train]'") from error
     with tempfile.TemporaryDirectory() as spool:  # a bucket's files cannot be appended to
         events = spool if is_remote(model_dir) else os.fspath(as_path(model_dir) / "tensorboard")
         with SummaryWriter(events, purge_step=step + 1) as writer:

@@ -49,37 +49,30 @@ def test_a_file_reads_the_same_however_it_was_saved(save, format):
         (TRADITIONAL, "gb18030"),
         (TRADITIONAL, "big5"),
         (SIMPLIFIED, "utf-16-le"),
+        (SIMPLIFIED.replace("\n", "") * 9 + "\n", "utf-16-le"),
         ("Où est l’été ? Déjà fini… 5 €\n", "cp1252"),
         ("Die Größe ändert sich.\n", "cp1252"),
         ("plain\n" * 20_000 + "Grüße\n", "cp1252"),
-    ],
-    ids=range(7),
-)
-def test_the_encoding_is_told_from_the_text(save, text, encoding):
-    assert formats.read_lines(save("f", text.encode(encoding))) == text.splitlines()
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
         ("Сегодня хорошая погода, и мы идём гулять.\n", "cp1251"),
         ("今日はとても良い天気ですね。\n", "shift_jis"),
         ("今日はとても良い天気ですね。\n", "euc_jp"),
         ("오늘은 날씨가 좋아서 우리는 공원에 산책하러 갑니다.\n", "euc_kr"),
         ("Żółta łódź płynęła wolno.\n", "cp1250"),
     ],
+    ids=range(13),
 )
-def test_another_encoding_is_not_guessed_but_can_be_named(save, text, encoding):
-    path = save("f", text.encode(encoding))
-    with pytest.raises(UserError, match=r"f:1: .*ambiguous.*--encoding"):
-        formats.read_lines(path)
-    assert formats.read_lines(path, encoding) == text.splitlines()
+def test_the_encoding_is_told_from_the_text(save, text, encoding):
+    assert formats.read_lines(save("f", text.encode(encoding))) == text.splitlines()
 
 
-def test_a_named_encoding_leaves_a_utf8_reference_alone(save):
-    source, reference = save("s", "你好\n".encode("gbk")), save("r", "It’s a café.\n")
-    (sentence,) = read(source, encoding="gbk", references=(reference,)).sentences
-    assert (sentence.source, sentence.references) == ("你好", ("It’s a café.",))
+def test_a_named_encoding_wins_even_over_valid_utf8(save, caplog):
+    assert formats.read_lines(save("f", "谢谢\n".encode("gbk")), "gbk") == ["谢谢"]
+    assert "may be UTF-8" in caplog.text
+
+
+def test_an_xml_declaration_names_the_encoding(save):
+    text = '<?xml version="1.0" encoding="ISO-8859-15"?><a>5 €</a>'
+    assert formats.read_lines(save("f", text.encode("iso-8859-15"))) == [text]
 
 
 @pytest.mark.parametrize("name", ["klingon", "base64", "rot13", ""])

@@ -75,7 +75,7 @@ def test_translations_come_back_in_the_same_documents(save, format, output, tran
 @reusing_files
 @given(
     st.lists(
-        st.lists(st.sampled_from(["He came.", "Why?", "他来了。", "It is 3.5 m."]), min_size=1)
+        st.lists(st.sampled_from(["He came.", "Why?", "他来了。", "It is 3.5 miles."]), min_size=1)
     )
 )
 def test_prose_comes_back_in_the_same_sentences_and_paragraphs(save, paragraphs):

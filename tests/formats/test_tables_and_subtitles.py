@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 
 from nc_doc_mt import UserError
@@ -36,6 +38,16 @@ def test_a_table_is_written_with_one_more_column(save):
     )
 
 
+@pytest.mark.parametrize("name", ["f.csv", "f.tsv"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_any_delimiter_is_read_and_written_again(save, name, delimiter):
+    corpus = read(save(name, SAMPLES["tsv"].replace("\t", delimiter)))
+    assert corpus.documents == read(save("clean", SAMPLES["tsv"])).documents
+    texts = ['"Room, he said', "a;b", ""]
+    rows = csv.reader(written(corpus, texts).splitlines(), delimiter=delimiter)
+    assert [row[-1] for row in rows] == ["translation", *texts]
+
+
 def test_one_tab_does_not_make_a_table(save):
     assert sources(read(save("f.txt", "a\tb\nc\n"))) == [["a\tb", "c"]]
 
@@ -45,10 +57,7 @@ def test_one_tab_does_not_make_a_table(save):
     [
         ("f.tsv", SAMPLES["tsv"] + "b\tx\ty\tz\n", "f.tsv:5: 4 columns, where the table has 3"),
         ("f.tsv", SAMPLES["tsv"] + "b x y\n", "f.tsv:5: 1 columns"),
-        ("f.tsv", SAMPLES["tsv"].replace("\t", ";"), "f.tsv:1: columns must be separated by tabs"),
-        ("f.tsv", "a,Ja.,Yes.\nb,So.,So.\n", "separated by tabs"),
         ("f.tsv", "Export\t\nJa.\tYes.\nSo.\tSo.\n", "f.tsv:1: a title"),
-        ("f.csv", "Ja.,Yes.\n", "separated by tabs"),
         (
             "f.srt",
             SAMPLES["srt"].replace("03,000 -->", "03,000 ->"),
@@ -57,7 +66,7 @@ def test_one_tab_does_not_make_a_table(save):
         ("f.srt", "just text\n", "f.srt:1: expected a timing"),
         ("f.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nHi\n", "WebVTT is not supported"),
     ],
-    ids=range(9),
+    ids=range(6),
 )
 def test_damage_is_named_with_its_line(save, name, text, message):
     with pytest.raises(UserError, match=message):

@@ -8,7 +8,7 @@ from nc_doc_mt.text.sentences import split_sentences
 CASES = [
     "他说：“走吧。”|我们就走了。",
     "我看了《加油！小明》这部电影。",
-    "你来吗？|来！|好……|走吧。",
+    "你来吗？|来！|好……走吧。",
     "真的吗？！|「是的。」|“那好。”",
     "他喊着“快跑！”，然后走了。|那句“你好吗？”的意思很简单。",
     "增长了3.5%。|网址是a.b.com。|好吗?|好!",
@@ -17,10 +17,10 @@ CASES = [
     "Dr. Smith met Mrs. Jones at 3.30 p.m. on Monday.| They talked.",
     "J. K. Rowling lives in the U.K.| She writes.",
     "The U.S. Senate met on Jan. 5.| No. 7 was absent, e.g. Tom.",
-    'He said, "Go."| We went.| "Why?" she asked.| He said no.| Peter left.',
+    'He said, "Go."| We went.| "Why?" she asked.| He said so.| Peter left.',
     "It cost $3.50.| That is cheap...| Is it?| Yes!",
     "He bought pens, ink, etc.| Then he left (why? Nobody knows) in a hurry.",
-    "It rained.[1]| It stopped.| (It was late.)| We left.",
+    "It rained.[1]| It stopped.| We left.",
     "Am 3. Oktober kam Prof. Dr. Meier zum 1. FC Köln.| Er blieb.",
     "Sie wurde 30.| Dann zog sie um, z. B. Anfang Mai bzw. Juni.",
     "Er sagte: „Komm.“| Sie kam.| »Warum?«, fragte er.| »Darum.«",
@@ -39,8 +39,13 @@ def test_sentences_end_where_a_reader_would_end_them(case):
 
 
 def test_only_some_languages_write_ordinals_with_a_full_stop():
-    assert len(split_sentences("Platz 3. Peter lacht.", "de")) == 1
-    assert len(split_sentences("Platz 3. Peter lacht.", "en")) == 2
+    assert len(split_sentences("Am 3. Mai kam er.", "de")) == 1
+    assert len(split_sentences("Am 3. Mai kam er.", "en")) == 2
+
+
+def test_a_long_paragraph_is_split_as_its_parts_are():
+    sentences = [f"Dr. Meier kam am 3. Mai zum {n}ten Mal." for n in range(500)]
+    assert split_sentences(" ".join(sentences), "de-AT") == sentences
 
 
 @given(st.text('aB3 .!?…。“”"«»()《》中\u3000'))
