@@ -113,16 +113,11 @@ class Corpus:
     def with_sentences(self, sentences: Iterable[Sentence]) -> "Corpus":
         """Returns this corpus with other sentences, as many as it has, in the same places."""
         rest = iter(sentences)
-        return self.with_documents(
-            Document(d.id, tuple(next(rest) for _ in d.sentences), d.extra) for d in self.documents
-        )
-
-    def with_documents(self, documents: Iterable[Document]) -> "Corpus":
-        """Returns this corpus with other documents of the same sizes."""
-        rest = iter(documents)
-        pieces = (
-            replace(p, document=next(rest)) if isinstance(p, Block) else p for p in self.pieces
-        )
+        pieces = list(self.pieces)
+        for index, piece in enumerate(pieces):
+            if isinstance(piece, Block):
+                own = tuple(next(rest) for _ in piece.document.sentences)
+                pieces[index] = replace(piece, document=replace(piece.document, sentences=own))
         return Corpus(self.name, self.format, tuple(pieces))
 
 

@@ -1,13 +1,12 @@
 """Pools and results: JSON Lines, one document a line."""
 
 import json
-import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nc_doc_mt.core.documents import Candidate, Document, DocumentResult, Sentence, SentenceResult
-from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.errors import UserError, is_finite
 from nc_doc_mt.formats import limits
 from nc_doc_mt.formats.corpus import Block, Format, Piece, ReadOptions
 from nc_doc_mt.formats.lines import Line, TextFile
@@ -217,11 +216,8 @@ def _expect(value: Any, kind: type, what: str, where: str) -> Any:
 
 
 def _number(value: Any, what: str, where: str) -> float:
-    try:
-        if type(value) in (int, float) and math.isfinite(value):
-            return float(value)
-    except OverflowError:
-        pass
+    if type(value) in (int, float) and is_finite(value):
+        return float(value)
     raise UserError(f"{where}: {what} must be a finite number, not {json.dumps(value):.40}")
 
 

@@ -47,6 +47,7 @@ class TextFile:
     def __init__(self, path: PathLike, encoding: str | None = None) -> None:
         self._path = os.fspath(path)
         self.name = "standard input" if self._path == "-" else self._path
+        self.extension = extension(path)
         with self._errors():
             self._stored = self._spooled()
         with self._open_bytes() as file:
@@ -62,10 +63,6 @@ class TextFile:
             has_line_feed = "\n" in self.head or any("\n" in part for part in rest)
         self._newline = "\n" if has_line_feed else "\r"
         self.head = self.head.replace("\r\n", "\n").replace(self._newline, "\n")
-
-    @property
-    def extension(self) -> str:
-        return extension(self._path)
 
     def scan(self, limit: int = limits.LINE_CHARACTERS) -> Iterator[Line]:
         """Yields every line, the unreadable ones too."""
@@ -94,16 +91,11 @@ class TextFile:
 
     def text(self) -> str:
         """Returns the whole file, with line feeds for line ends."""
-        parts, size = [], 0
         with self._open_text("\n") as file:
-            for part in _chunks(file):
-                parts.append(part)
-                if (size := size + len(part)) > limits.MARKUP_CHARACTERS:
-                    raise UserError(
-                        f"{self.name}: more than {limits.MARKUP_CHARACTERS:,} characters; "
-                        "split it, or use plain text with --docids"
-                    )
-        text = "".join(parts).lstrip("\ufeff").replace("\r\n", "\n").replace(self._newline, "\n")
+            text = "".join(itertools.islice(_chunks(file), limits.MARKUP_CHARACTERS // _CHUNK + 1))
+        if len(text) > limits.MARKUP_CHARACTERS:
+            raise UserError(f"{self.name}: more than {limits.MARKUP_CHARACTERS:,} characters")
+        text = text.lstrip("\ufeff").replace("\r\n", "\n").replace(self._newline, "\n")
         if "\0" in text:
             number = text.count("\n", 0, text.index("\0")) + 1
             raise self._undecodable(f"{self.name}:{number}")
