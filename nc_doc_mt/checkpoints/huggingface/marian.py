@@ -6,10 +6,9 @@ from typing import Any
 
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
-from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.models.config import stored_config
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
-from nc_doc_mt.text.languages import language
+from nc_doc_mt.text.languages import language_tag
 from nc_doc_mt.text.sentencepiece_tokenizer import LANGUAGE_TOKEN, SentencePieceTokenizer
 from nc_doc_mt.text.tokenizer import Tokenizer
 
@@ -85,21 +84,5 @@ def text(
         for file, ids in (("source.spm", source_ids), ("target.spm", target_ids))
     )
     offered = [piece[2:-2] for piece in source_ids if LANGUAGE_TOKEN.fullmatch(piece)]
-    if not offered:
-        return reader, writer, ""
-    wanted = [code for code in _codes(target) if code in offered] if target else []
-    if not wanted:
-        raise UserError(
-            f"{repository.name} writes several languages ({', '.join(sorted(offered)[:20])}): "
-            "name the one that is meant with --source-lang and --target-lang"
-        )
-    return reader, writer, f">>{wanted[0]}<< "
-
-
-def _codes(tag: str) -> list[str]:
-    """The names under which an OPUS-MT model may know a language, the most exact first."""
-    found = language(tag)
-    if found.code == "zh":
-        script = "cmn_Hant" if found.variant in ("hant", "tw", "hk") else "cmn_Hans"
-        return [script, "cmn", "zho", "zh"]
-    return [tag.replace("-", "_"), found.three_letters, found.code]
+    prompt = f">>{language_tag(repository.name, target, offered)}<< " if offered else ""
+    return reader, writer, prompt
