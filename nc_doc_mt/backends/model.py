@@ -17,6 +17,7 @@ class ModelOptions:
     top_k: int = 0
     seed: int = 0
     max_length_ratio: float = 2.5
+    proposal_context: int = 2
     max_context: int | None = None
     dtype: str = "float32"
     model_parallelism: int = 1

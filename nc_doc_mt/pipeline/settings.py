@@ -27,6 +27,7 @@ _ENGLISH_LM = "openai-community/gpt2"
 _COUNTS = {
     **dict.fromkeys(("k", "beam", "fast_first", "fast_rest"), (1, 1000)),
     **{"top_k": (0, 10**6), "seed": (0, 2**63), "model_parallelism": (1, 1024)},
+    "proposal_context": (0, 32),
 }
 
 
