@@ -17,6 +17,7 @@ setup(
     install_requires=[
         "chardet>=7.8",
         "etils[epath]>=1.9",
+        "fastchrf>=0.2",
         "filelock>=3.13",
         "flax>=0.12.8",
         "fsspec>=2024.6",
@@ -25,12 +26,14 @@ setup(
         "jax>=0.10.2",
         "jaxtyping>=0.3",
         "jinja2>=3.1",
+        "lemminflect>=0.2.3",
         "lxml>=5",
         "ml-dtypes!=0.7.0",  # which JAX imports, and which then takes seconds to load
         "numpy>=2",
         "optax>=0.2.9",
         "orbax-checkpoint>=0.12.13",
         "pycountry>=23.12",
+        "regex>=2024.4",
         "sacrebleu>=2.6,<2.7",  # statistics for single sentences come from its private methods
         "sacremoses>=0.1.1",
         "safetensors>=0.5",

@@ -3,11 +3,16 @@
 import argparse
 import functools
 import hashlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from nc_doc_mt import batch
 from nc_doc_mt.cli import inputs, model_options
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import as_path
+
+if TYPE_CHECKING:
+    from nc_doc_mt.pipeline import Translator
 
 _SKIPPED_DOCUMENTS = 3
 
@@ -47,17 +52,34 @@ def _translate(args: argparse.Namespace, path: str | None) -> int:
     shard = batch.Shard(as_path(args.output_dir), *_share(args))
     source = batch.Source(path, inputs.read_options(args))
     survey, context = source.survey, model_options.read_context(args)
-    translator = model_options.build_translator(args)
+    translator = _translator(args, shard, context)
     model_options.check_feature_weights(translator.settings, survey.samples)
-
-    def fingerprint() -> str:
-        glossary = inputs.read_glossary(args)
-        parts = (translator.fingerprint(), context, glossary and glossary.identity())
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
-
+    fingerprint = functools.partial(_fingerprint, args, translator, context)
     decode = translator.rerank if survey.has_candidates else translator.translate
     work = batch.Work(functools.partial(decode, context=context), fingerprint)
     return batch.run_shard(source, shard, work)
+
+
+def _translator(
+    args: argparse.Namespace, shard: batch.Shard, context: Sequence[str]
+) -> "Translator":
+    """A job that began with a preset's earlier settings goes on with those."""
+    from nc_doc_mt.pipeline.settings import earlier_preset
+
+    first, earlier = batch.Shard.first_in(shard.folder), args.preset and earlier_preset(args.preset)
+    if earlier and first and (manifest := first.manifest()):
+        then = model_options.build_translator(
+            argparse.Namespace(**{**vars(args), "preset": earlier})
+        )
+        if _fingerprint(args, then, context) == manifest.translator:
+            return then
+    return model_options.build_translator(args)
+
+
+def _fingerprint(args: argparse.Namespace, translator: "Translator", context: Sequence[str]) -> str:
+    glossary = inputs.read_glossary(args)
+    parts = (translator.fingerprint(), context, glossary and glossary.identity())
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def _share(args: argparse.Namespace) -> tuple[int, int]:

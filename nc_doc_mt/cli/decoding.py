@@ -8,7 +8,7 @@ from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, model_options
 from nc_doc_mt.core.documents import DocumentResult
 from nc_doc_mt.core.progress import progress_bar
-from nc_doc_mt.search.document_search import DocumentSearch
+from nc_doc_mt.search.document_search import DocumentSearch, pool_of
 
 if TYPE_CHECKING:
     from nc_doc_mt.pipeline import Translator
@@ -48,7 +48,7 @@ def _write_report(
 ) -> None:
     from nc_doc_mt.evaluation.report import Report
 
-    search = translator.search(context) if results else DocumentSearch()
+    search = translator.search(context, [*map(pool_of, results)]) if results else DocumentSearch()
     report = Report(search, translator.settings.weights, title)
     for result in progress_bar(results, label="explaining", unit="documents"):
         report.add(result)

@@ -2,13 +2,18 @@
 
 import argparse
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, scoring
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.evaluation.scores import compare_documents
+from nc_doc_mt.evaluation.consistency import term_consistency
+from nc_doc_mt.evaluation.pronouns import pronoun_accuracy
+from nc_doc_mt.evaluation.rate import Rate
+from nc_doc_mt.evaluation.scores import by_document, compare_documents
+from nc_doc_mt.text.function_words import is_english
 from nc_doc_mt.text.metrics import Estimate, compare
 
 logger = logging.getLogger(__name__)
@@ -32,7 +37,9 @@ def add_reference_options(parser: argparse.ArgumentParser) -> None:
         "--ref", action="append", required=True, metavar="FILE", help="references; may repeat"
     )
     group = inputs.add_format_options(parser)
-    group.add_argument("--source", metavar="FILE", help="the source, for its document boundaries")
+    group.add_argument(
+        "--source", metavar="FILE", help="the source, for its documents and recurring terms"
+    )
 
 
 def read_parallel(args: argparse.Namespace) -> formats.Parallel:
@@ -51,15 +58,21 @@ def run(args: argparse.Namespace) -> None:
         scoring.show(args, [], [])
         return
     scores = _scores(args, parallel)
+    rates = [
+        _rates(parallel, system.sentences, bool(args.source)) for system in parallel.hypotheses
+    ]
     records, rows = [], []
     for index, system in enumerate(parallel.hypotheses):
         own = {name: estimates[index] for name, estimates in scores.items()}
-        records.append(_record(system.name, own))
+        records.append(_record(system.name, own) | _rate_fields(rates[index]))
         rows.append([system.name, *(cell for one in own.values() for cell in scoring.cells(one))])
     rows.insert(0, ["system", *(cell for name in scores for cell in (_LABELS[name], "p"))])
     notes = [f"{_LABELS[name]:<7}{estimates[0].signature}" for name, estimates in scores.items()]
     if len(records) == 1:
         rows = [[row[0], *row[1::2]] for row in rows]
+    for name, first in rates[0].items():
+        cells = [f"{name} % of {first.total}", *(f"{own[name].percent:.1f}" for own in rates)]
+        rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
     scoring.show(args, records, rows, notes)
 
 
@@ -78,6 +91,26 @@ def _scores(args: argparse.Namespace, parallel: formats.Parallel) -> dict[str, l
     elif "d_bleu" in scores and len(documents) < _FEW_SEGMENTS:
         logger.warning("too few documents (%d) to trust d-BLEU's interval or p", len(documents))
     return scores
+
+
+def _rates(parallel: formats.Parallel, texts: Sequence[str], has_source: bool) -> dict[str, Rate]:
+    """Pronoun accuracy and the consistency of terms, where English references have any."""
+    sets, documents = [each.sentences for each in parallel.references], parallel.corpus.documents
+    if not is_english(sets[0]):
+        return {}
+    sources = ([sentence.source for sentence in document.sentences] for document in documents)
+    parts = map(term_consistency, sources, *(by_document(t, documents) for t in (texts, sets[0])))
+    rates = {
+        "pronouns": pronoun_accuracy(texts, list(zip(*sets, strict=True))),
+        "terms": sum(parts if has_source else (), Rate(0, 0)),
+    }
+    return {name: rate for name, rate in rates.items() if rate.total}
+
+
+def _rate_fields(rates: dict[str, Rate]) -> dict[str, Any]:
+    return {
+        name: rates[name].as_json() if name in rates else None for name in ("pronouns", "terms")
+    }
 
 
 def _record(system: str, estimates: dict[str, Estimate]) -> dict[str, Any]:

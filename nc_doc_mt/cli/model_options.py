@@ -9,7 +9,7 @@ from nc_doc_mt.cli.gin_options import add_gin_options
 from nc_doc_mt.cli.inputs import read_glossary
 from nc_doc_mt.core.documents import Document
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.scores.registry import SCORES
+from nc_doc_mt.scores.registry import NAMES
 from nc_doc_mt.search.beam import MODES
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _SETTINGS = (
     *("proposal", "channel", "lm", "source_lang", "target_lang"),
-    *("k", "sample", "seed", "beam", "mode", "search"),
+    *("k", "sample", "seed", "beam", "mode", "search", "vary"),
 )
 
 
@@ -28,7 +28,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "MODEL is a folder made by train, a Hugging Face name or folder, or a t5x checkpoint",
     )
     add = group.add_argument
-    add("--preset", metavar="NAME", help="de-en, de-en-small, fr-en, zh-en, or a gin file")
+    add(
+        "--preset",
+        metavar="NAME",
+        help="de-en, de-en-small, fr-en, zh-en, any-en, llm, or a gin file",
+    )
     add("--proposal", metavar="MODEL", action="append", help="offers candidates; may repeat")
     add("--channel", metavar="MODEL", help="translates back into the source language")
     add("--lm", metavar="MODEL", help="a language model of target-language documents")
@@ -54,6 +58,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=module:function",
         help="a score of your own, with weight 1; may repeat",
     )
+    add("--vary", metavar="KINDS", help="variants to add: pronouns,terms, or none")
     add("--mode", choices=MODES, help="rerank in context (default), alone, or not at all")
     add("--search", choices=("exact", "fast"), help="fast scores fewer candidates")
     add("--context", metavar="FILE", help="target-language text to read before each document")
@@ -65,11 +70,10 @@ def read_settings(args: argparse.Namespace) -> "Settings":
     from nc_doc_mt.pipeline.settings import configured
 
     settings = configured(args.preset, args.gin_file, args.gin_bindings, args.gin_search_paths)
-    options = {name: getattr(args, name) for name in _SETTINGS}
-    settings = settings.updated({**options, "scores": dict(args.score)})
     for weights in args.weights:
         settings = settings.updated({"weights": weights})
-    return settings
+    options = {name: getattr(args, name) for name in _SETTINGS}
+    return settings.updated({**options, "scores": dict(args.score)})
 
 
 def build_translator(args: argparse.Namespace) -> "Translator":
@@ -101,7 +105,7 @@ def check_feature_weights(settings: "Settings", documents: Sequence[Document]) -
     """Refuses a weight that names no score: most likely it is misspelt."""
     sentences = [sentence for document in documents for sentence in document.sentences]
     given = {name for s in sentences for candidate in s.candidates for name in candidate.features}
-    known = dict.fromkeys(["lm", *SCORES, "length", *settings.scores, *sorted(given)])
+    known = dict.fromkeys([*NAMES, *settings.scores, *sorted(given)])
     for name, weight in settings.weights.features.items():
         if sentences and weight and name not in known:
             raise UserError(f"--weights names {name!r}, but the scores are {', '.join(known)}")

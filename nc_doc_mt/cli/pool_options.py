@@ -44,5 +44,5 @@ def score(args: argparse.Namespace, pools: Sequence[Pool]) -> Scored:
     settings = translator.settings
     model_options.check_feature_weights(settings, pools)
     # The LM comes first, so that a mistake in its name does not follow an hour of scoring.
-    search = translator.search(context).remembering()
+    search = translator.search(context, pools).remembering()
     return Scored(list(translator.score_all(pools)), search, settings.weights)

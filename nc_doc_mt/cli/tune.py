@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--refine",
         action=argparse.BooleanOptionalAction,
-        help="search around the best setting (default: with the wide grid)",
+        help="go on with an exact line search (default: with the wide grid)",
     )
     add(
         "--fix",

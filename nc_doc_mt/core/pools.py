@@ -1,6 +1,6 @@
 """Which sentences of a pool have a choice to make, and which candidates may be chosen."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from nc_doc_mt.core.documents import Candidate, Document, Pool
@@ -8,6 +8,7 @@ from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.protocols import ModelInput
 
 VOTES = "votes"  # a candidate's key for the number of sources that gave its text
+VARIANT, VARIANT_OF = "variant", "variant_of"  # a variant's keys: its kind, and its parent's text
 _CONTEXT = 32  # more sentences than any model reads
 
 
@@ -38,6 +39,22 @@ def with_candidates(pool: Pool, changes: Mapping[int, Iterable[Candidate]]) -> P
 def votes(candidate: Candidate) -> int:
     given = candidate.extra.get(VOTES)
     return given if type(given) is int and given > 0 else 1
+
+
+def originals(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Those that are no variant of another of them."""
+    texts = {c.text.strip() for c in candidates if VARIANT_OF not in c.extra}
+    return [c for c in candidates if parent_text(c, texts) is None]
+
+
+def without_variants(pool: Pool) -> Pool:
+    return with_candidates(pool, dict(enumerate(originals(s.candidates) for s in pool.sentences)))
+
+
+def parent_text(candidate: Candidate, texts: Container[str]) -> str | None:
+    """The text that a variant was made from, if it is among `texts`."""
+    parent = candidate.extra.get(VARIANT_OF)
+    return parent if isinstance(parent, str) and parent in texts else None
 
 
 def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:

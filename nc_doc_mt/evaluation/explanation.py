@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from nc_doc_mt.core.documents import DocumentResult
-from nc_doc_mt.core.pools import eligible
+from nc_doc_mt.core.pools import VARIANT, VARIANT_OF, eligible
+from nc_doc_mt.scores.context import needs_lm
 from nc_doc_mt.search.beam import PROPOSAL_ONLY
 from nc_doc_mt.search.document_search import DocumentSearch, pool_of
 from nc_doc_mt.search.objective import Weights, own_scores
@@ -18,6 +19,8 @@ class Option:
 
     text: str
     parts: Mapping[str, float]
+    variant: str = ""  # its kind, if it is one
+    parent: str = ""
 
     @property
     def total(self) -> float:
@@ -72,21 +75,23 @@ def weights_in_use(weights: Weights, mode: str) -> dict[str, float]:
 def explain(result: DocumentResult, decoder: DocumentSearch, weights: Weights) -> list[Decision]:
     """Returns a decision for each sentence that is not empty."""
     pool, used = pool_of(result), weights_in_use(weights, decoder.mode)
-    decoder = decoder.remembering() if "lm" in used else replace(decoder, lm=None)
+    decoder = decoder.remembering() if needs_lm(used, [pool]) else replace(decoder, lm=None)
     proposed = replace(decoder, mode="proposal").run(pool, weights).translations
     alone = result.translations
     if decoder.lm and (decoder.mode == "doc" or decoder.context):
         alone = replace(decoder, mode="sent", context=()).run(pool, weights).translations
     decisions = []
-    for index, lm_scores in enumerate(decoder.lm_scores(result)):
+    for index, lm_scores in enumerate(decoder.lm_scores(result, weights)):
         sentence, text = pool.sentences[index], result.sentences[index].translation
         if not (sentence.source.strip() or text):
             continue
         options = {}
-        for candidate, lm_score in zip(eligible(pool, index), lm_scores, strict=True):
-            scores = {"lm": float(lm_score), **own_scores(candidate)}
+        for at, candidate in enumerate(eligible(pool, index)):
+            scores = {name: float(row[at]) for name, row in lm_scores.items()}
+            scores |= own_scores(candidate)
             parts = {name: weight * scores.get(name, 0.0) for name, weight in used.items()}
-            options[candidate.text] = Option(candidate.text, parts)
+            marks = (str(candidate.extra.get(key, "")) for key in (VARIANT, VARIANT_OF))
+            options[candidate.text] = Option(candidate.text, parts, *marks)
         others = sorted((o for o in options.values() if o.text != text), key=lambda o: -o.total)
         decisions.append(
             Decision(

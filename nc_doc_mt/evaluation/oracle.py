@@ -1,11 +1,15 @@
-"""The oracle test: with the references among the candidates, how often is one chosen?"""
+"""Oracles: the best that a pool allows, and how often a reference among it would be chosen."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool, Sentence
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.evaluation.rate import Rate
+from nc_doc_mt.text.metrics import Metric, references_of
 
 
 def with_references(pool: Pool) -> Pool:
@@ -35,3 +39,20 @@ def _targets(sentence: Sentence) -> list[str]:
     if sentence.pinned is not None or not sentence.source.strip():
         return []
     return list(dict.fromkeys(text.strip() for text in sentence.references if text.strip()))
+
+
+def best_in_pool(pools: Sequence[Pool], metric: Metric) -> float:
+    """The corpus score of the best choice that is found by changing one sentence at a time."""
+    candidates = (eligible(pool, index) for pool in pools for index in range(len(pool.sentences)))
+    tables = [
+        metric.candidate_statistics([candidate.text for candidate in options], references)
+        for options, references in zip(candidates, references_of(pools), strict=True)
+    ]
+    chosen = [table[0] for table in tables]
+    total, score = np.sum(chosen, axis=0), -1.0
+    while score < (score := metric.score(total)):
+        for index, table in enumerate(tables):
+            rest = total - chosen[index]
+            chosen[index] = table[np.argmax([metric.score(rest + row) for row in table])]
+            total = rest + chosen[index]
+    return score

@@ -11,6 +11,9 @@ class Rate:
     hits: int
     total: int
 
+    def __add__(self, other: "Rate") -> "Rate":
+        return Rate(self.hits + other.hits, self.total + other.total)
+
     @property
     def percent(self) -> float:
         return 100 * self.hits / self.total

@@ -16,6 +16,7 @@ from nc_doc_mt.experiments.scoring import Scoring
 from nc_doc_mt.experiments.stage import Figures, Needs, Stage, Study, chosen
 from nc_doc_mt.pipeline import Translator
 from nc_doc_mt.preparation.corpus import under
+from nc_doc_mt.scores.context import needs_lm
 from nc_doc_mt.search.beam import MODES
 from nc_doc_mt.search.document_search import DocumentSearch, translations_of
 from nc_doc_mt.search.grid import GRIDS
@@ -140,7 +141,7 @@ class Tune(Stage):
 
     def models(self, study: Study) -> list[str]:
         """The LM, if the system has one."""
-        has_lm = self.mode != "proposal" and Weights().updated(self.weights).lm
+        has_lm = self.mode != "proposal" and needs_lm(Weights().updated(self.weights).as_dict())
         return [study.locate(self.lm, Train)] if has_lm else []
 
     def translator(self, study: Study) -> Translator:

@@ -9,6 +9,7 @@ from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.plugins import code_fingerprint
 from nc_doc_mt.pipeline.roles import Roles
 from nc_doc_mt.pipeline.settings import Settings
+from nc_doc_mt.scores.context import needs_lm
 
 
 def fingerprint(settings: Settings, roles: Roles) -> str:
@@ -18,7 +19,9 @@ def fingerprint(settings: Settings, roles: Roles) -> str:
     described["scores"] = {name: code_fingerprint(f) for name, f in settings.scores.items()}
     described["proposal"] = [_content(model) for model in roles.models("proposal")]
     for role in ("channel", "lm"):
-        used = roles.models(role) if settings.weights_in_use[role] else []
+        weights = settings.weights_in_use
+        is_used = needs_lm(weights.as_dict()) if role == "lm" else weights[role]
+        used = roles.models(role) if is_used else []
         described[role] = _content(used[0]) if used else None
     # A setting at its default is left out, so that adding one keeps old fingerprints valid.
     usual = vars(Settings())

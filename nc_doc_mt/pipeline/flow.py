@@ -1,16 +1,21 @@
 """The steps from a document to its translation. Every command runs a stretch of them."""
 
+import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from nc_doc_mt.candidates.pronouns import reading
 from nc_doc_mt.candidates.proposing import propose
+from nc_doc_mt.candidates.varying import vary
 from nc_doc_mt.core.documents import Document, DocumentResult, Pool
 from nc_doc_mt.core.pools import open_sentences
 from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.pipeline.checks import check_candidates, check_sources
 from nc_doc_mt.pipeline.roles import Roles
 from nc_doc_mt.pipeline.settings import Settings
+from nc_doc_mt.scores import outside
+from nc_doc_mt.scores.context import needs_lm
 from nc_doc_mt.scores.filling import Scores, lacking
 from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.text.glossary import Glossary
@@ -26,7 +31,7 @@ class Flow:
         # The models' caches serve one document at a time, so threads take turns.
         self._turn = threading.RLock()
 
-    def run(
+    def process(
         self,
         documents: Sequence[Document],
         *,
@@ -40,26 +45,42 @@ class Flow:
             self._check(documents, names, proposing, searching)
         for document in _counted(documents):
             with self._turn:
-                if proposing and open_sentences(document):
-                    document = propose(
-                        document, self.roles.proposer, self.settings.k, self.roles.glossary
-                    )
-                pool = self._annotate(self.scores.fill(document, names))
+                pool = self._propose(document, proposing)
+                pool = self.scores.fill(pool, names)
+                pool = self._vary(pool, names)
+                pool = self._annotate(pool)
                 outcome = self._choose(pool, context) if searching else pool
             yield outcome
 
-    def search(self, context: Sequence[str] = ()) -> DocumentSearch:
+    def search(self, context: Sequence[str] = (), pools: Sequence[Pool] = ()) -> DocumentSearch:
         """The search of these settings. It loads the LM, if that has a weight."""
         s, lines = self.settings, context.split("\n") if isinstance(context, str) else context
-        lm = self.roles.lm if s.weights_in_use.lm else None
+        lm = self.roles.lm if needs_lm(s.weights_in_use.as_dict(), pools) else None
+        by_reading = functools.partial(reading, language=self.roles.source_language)
+        before = [*filter(None, map(str.strip, lines))]
         return DocumentSearch(
-            lm, s.mode, s.beam, s.shortcut, [*filter(None, map(str.strip, lines))]
+            lm, s.mode, s.beam, s.shortcut, before, by_reading if "pronouns" in s.vary else None
         )
+
+    def _propose(self, document: Document, proposing: bool) -> Pool:
+        if self.settings.weights_in_use[outside.NAME]:
+            document = outside.marked(document, all_given=proposing)
+        if not (proposing and open_sentences(document)):
+            return document
+        return propose(document, self.roles.proposer, self.settings.k, self.roles.glossary)
+
+    def _vary(self, pool: Pool, names: Sequence[str]) -> Pool:
+        s = self.settings
+        if not s.vary or s.mode == "proposal":
+            return pool
+        language = self.roles.source_language
+        varied = vary(pool, s.vary, s.weights.as_dict(), language, self.scores.names)
+        return self.scores.fill(varied, names)
 
     def _choose(self, pool: Pool, context: Sequence[str]) -> DocumentResult:
         if not pool.sentences:
             return DocumentResult(pool.id, 0.0, (), pool.extra)
-        return self.search(context).decode([pool], self.settings.weights)[0]
+        return self.search(context, [pool]).decode([pool], self.settings.weights)[0]
 
     def _wanted_scores(self, pools_for_later: bool) -> list[str]:
         """Those with a weight. A pool that is kept has the proposal's, which later runs rank by."""
@@ -68,6 +89,7 @@ class Flow:
             wanted.add("glossary")
         if pools_for_later:
             wanted = {*wanted, "proposal"} - (set() if self.settings.channel else {"channel"})
+            wanted.discard("terms")  # which a later run's pins would change
         return [name for name in self.scores.names if name in wanted]
 
     def _check(
@@ -81,9 +103,8 @@ class Flow:
         elif any(map(open_sentences, documents)):
             self.roles.required("proposal")
             names = ["proposal", *names]
-        with_lm = (
-            searching and self.settings.weights_in_use.lm and any(d.sentences for d in documents)
-        )
+        with_lm = needs_lm(self.settings.weights_in_use.as_dict(), documents)
+        with_lm = with_lm and searching and any(d.sentences for d in documents)
         if with_lm:
             self.roles.required("lm")
         check_sources(documents, self.roles, [r for r in ("proposal", "channel") if r in names])

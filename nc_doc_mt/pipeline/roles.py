@@ -11,6 +11,7 @@ from nc_doc_mt.core.protocols import PairScorer, PrefixScorer, Proposer
 from nc_doc_mt.pipeline.settings import Settings
 from nc_doc_mt.scores.score import Unavailable
 from nc_doc_mt.text.glossary import Glossary
+from nc_doc_mt.text.languages import language
 
 
 class Roles:
@@ -18,6 +19,7 @@ class Roles:
 
     def __init__(self, settings: Settings, glossary: Glossary | None = None) -> None:
         self._settings, self.glossary = settings, glossary
+        self.source_language = settings.source_lang and language(settings.source_lang).code
         self._opened: dict[object, Model] = {}  # Flan-T5 is both proposal and channel
 
     def models(self, role: str) -> list[Model]:

@@ -1,7 +1,6 @@
 """What a `Translator` is told: its models, its search, and the presets that name them."""
 
 import dataclasses
-import json
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -12,13 +11,14 @@ import gin
 
 from nc_doc_mt.backends.function import is_function
 from nc_doc_mt.backends.model import ModelOptions
+from nc_doc_mt.candidates.varying import KINDS
 from nc_doc_mt.core import config
-from nc_doc_mt.core.errors import UserError, first_line
-from nc_doc_mt.core.files import PathLike, as_path
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.pipeline.given_weights import merged
 from nc_doc_mt.scores.own import checked_functions
 from nc_doc_mt.search.beam import MODES, PROPOSAL_ONLY
 from nc_doc_mt.search.fast import FastSearch
-from nc_doc_mt.search.objective import WEIGHTS_VERSION, Weights
+from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.text.languages import language
 
 SEARCHES = ("exact", "fast")
@@ -44,6 +44,7 @@ class Settings(ModelOptions):
     channel_prompt: str | None = None
 
     k: int = 16
+    vary: tuple[str, ...] = ()
     scores: Mapping[str, Any] = field(default_factory=dict)  # functions, or "module:function"
     weights: Weights = field(default_factory=Weights)
     mode: str = "doc"
@@ -94,8 +95,11 @@ class Settings(ModelOptions):
             )
         for role in changes.keys() & {"channel", "lm", "source_lang", "target_lang"}:
             changes[role] = _name(role, changes[role])
+        if "vary" in changes:
+            changes["vary"] = _kinds(changes["vary"])
         if "weights" in changes and not isinstance(changes["weights"], Weights):
-            changes["weights"] = self.weights.updated(read_weights(changes["weights"]))
+            changes["weights"], is_first_version = merged(self.weights, changes["weights"])
+            changes = {"vary": (), **changes} if is_first_version else changes
         if "scores" in changes:
             changes["scores"] = {**self.scores, **checked_functions(changes["scores"])}
         return dataclasses.replace(self, **{**self._outdated_by(changes), **changes})
@@ -108,13 +112,15 @@ class Settings(ModelOptions):
             if (old := getattr(self, side))
             and language(old).code != language(changes.get(side, old)).code
         }
-        outdated: dict[str, Any] = {"lm": None} if "target_lang" in changed else {}
+        outdated: dict[str, Any] = {"lm": None, "vary": ()} if "target_lang" in changed else {}
         if changed and (self.channel or "").startswith(_OPUS_MT):
             outdated |= {"proposal": (), "channel": None}
         return outdated
 
     def completed(self) -> "Settings":
         """Given a source language, fills in the rest: English, OPUS-MT both ways, and GPT-2."""
+        if self.vary and language(self.target_lang or "en").code != "en":
+            raise UserError("variants are made of English alone: give --vary none")
         if self.source_lang is None:
             return self
         target_lang = self.target_lang or "en"
@@ -134,30 +140,13 @@ def _name(role: str, value: Any) -> str:
     return os.fspath(value)
 
 
-def read_weights(given: Mapping[str, float] | PathLike) -> Mapping[str, float]:
-    """Takes weights by name, as text such as "lm=1,channel=2", or as a file that `tune` wrote."""
-    if isinstance(given, Mapping):
-        return given
-    text = _name("weights", given)
-    if "=" in text and not text.endswith(".json"):
-        pairs = [part.partition("=") for part in text.split(",")]
-        try:
-            weights = {name.strip(): float(value) for name, _, value in pairs}
-        except ValueError:
-            raise UserError(f"weights are written as lm=1,channel=2, not {text!r}") from None
-        if len(weights) < len(pairs):
-            raise UserError(f"the weights {text!r} name one score twice")
-        return weights
-    try:
-        saved = json.loads(as_path(text).read_bytes())
-        if saved.get("version", WEIGHTS_VERSION) > WEIGHTS_VERSION:
-            raise ValueError("written by a newer nc-doc-mt; upgrade to read it")
-        weights = saved.get("weights", saved)
-        Weights().updated(weights)
-    except (OSError, ValueError, AttributeError, TypeError, RecursionError) as error:
-        reason = getattr(error, "strerror", None) or first_line(error)
-        raise UserError(f"{text}: cannot read the weights: {reason}") from error
-    return weights
+def _kinds(given: Any) -> tuple[str, ...]:
+    """Takes the kinds of variants as a list, or as text such as "pronouns,terms" or "none"."""
+    listed = given if isinstance(given, list | tuple | set) else str(given).split(",")
+    names = {str(name).strip().lower() for name in listed}
+    if names != {"none"} and not names <= KINDS.keys():
+        raise UserError(f"vary must be none, or some of {', '.join(KINDS)}, not {given!r}")
+    return tuple(kind for kind in KINDS if kind in names)
 
 
 # Registered only to be bound: `configured` reads the bindings, and nothing else sees them.
@@ -166,6 +155,12 @@ gin.register("Translator", module="nc_doc_mt")(Settings)
 
 def presets() -> list[str]:
     return sorted(path.stem for path in (config.builtin_folder() / "presets").glob("*.gin"))
+
+
+def earlier_preset(name: str) -> str | None:
+    """The gin file of a preset as it was before it changed, if it has."""
+    path = config.builtin_folder() / "presets" / "earlier" / f"{name}.gin"
+    return os.fspath(path) if name in presets() and path.exists() else None
 
 
 def configured(

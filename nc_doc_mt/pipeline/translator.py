@@ -74,25 +74,25 @@ class Translator:
         self, documents: Sequence[Document], context: Sequence[str] = ()
     ) -> Iterator[DocumentResult]:
         """Checks all the documents, and then translates them one by one."""
-        return self._flow.run(documents, proposing=True, searching=True, context=context)
+        return self._flow.process(documents, proposing=True, searching=True, context=context)
 
     def propose_all(self, documents: Sequence[Document]) -> Iterator[Pool]:
-        return self._flow.run(documents, proposing=True, searching=False)
+        return self._flow.process(documents, proposing=True, searching=False)
 
     def rerank_all(
         self, documents: Sequence[Pool], context: Sequence[str] = ()
     ) -> Iterator[DocumentResult]:
-        return self._flow.run(documents, proposing=False, searching=True, context=context)
+        return self._flow.process(documents, proposing=False, searching=True, context=context)
 
     def score_all(self, documents: Sequence[Pool]) -> Iterator[Pool]:
         """Yields the pools as the search would see them."""
-        return self._flow.run(documents, proposing=False, searching=False)
+        return self._flow.process(documents, proposing=False, searching=False)
 
     def score(self, pool: Pool) -> Pool:
         return next(self.score_all([pool]))
 
-    def search(self, context: Sequence[str] = ()) -> DocumentSearch:
-        return self._flow.search(context)
+    def search(self, context: Sequence[str] = (), pools: Sequence[Pool] = ()) -> DocumentSearch:
+        return self._flow.search(context, pools)
 
     @property
     def language_model(self) -> PrefixScorer[Any]:

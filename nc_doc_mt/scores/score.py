@@ -17,6 +17,9 @@ class Score:
     keeps_given = True
     """Whether values that a pool already has stand."""
 
+    is_relative = False
+    """Whether a value depends on the other candidates, so that a new variant may change all."""
+
     def of(self, sentence: Sentence) -> Sequence[float]:
         raise NotImplementedError
 
@@ -31,6 +34,7 @@ class Unavailable(Exception):
 
 class Resources(Protocol):
     glossary: Glossary | None
+    source_language: str | None  # an ISO code
 
     def pair_scorer(self, role: str) -> PairScorer:
         """The model of "proposal" or "channel". Raises `Unavailable` if none gives likelihoods."""

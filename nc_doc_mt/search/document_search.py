@@ -10,9 +10,11 @@ from nc_doc_mt.core.documents import DocumentResult, Pool
 from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.core.protocols import PrefixScorer
+from nc_doc_mt.scores import context as context_score
 from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.cache import CachedScorer
 from nc_doc_mt.search.fast import FastSearch
+from nc_doc_mt.search.keeping import Reading
 from nc_doc_mt.search.objective import Weights
 
 
@@ -25,6 +27,7 @@ class DocumentSearch:
     beam: int = 5
     shortcut: FastSearch | None = None
     context: Sequence[str] = ()
+    reading: Reading | None = None
 
     def remembering(self) -> "DocumentSearch":
         """This search with the LM's scores cached, so that other weights cost new prefixes only.
@@ -47,6 +50,7 @@ class DocumentSearch:
             beam=self.beam,
             shortcut=self.shortcut,
             context=self.context,
+            reading=self.reading,
             on_sentence=on_sentence,
         )
 
@@ -57,21 +61,26 @@ class DocumentSearch:
         with progress_bar(label=label, unit="sentences", total=total) as bar:
             return [self.run(pool, weights, bar.update) for pool in pools]
 
-    def lm_scores(self, result: DocumentResult) -> list[np.ndarray]:
-        """Returns the LM's score of each eligible candidate after the sentences chosen before it.
+    def lm_scores(self, result: DocumentResult, weights: Weights) -> list[dict[str, np.ndarray]]:
+        """For each sentence, the LM's scores of its eligible candidates after the chosen prefix.
 
-        An exact, remembering search that found `result` has left all of these in the cache.
+        They are `lm` and, if it has a weight, `context`. An exact, remembering search that found
+        `result` has left all of these in the cache.
         """
         pool, rows = pool_of(result), []
+        with_context = bool(context_score.weight(weights.as_dict(), [pool]))
         state = self.lm.start(self.context) if self.lm else None
+        has_context = self.mode == "doc" and bool(self.context)
         for index, chosen in enumerate(result.sentences):
             texts = [candidate.text for candidate in eligible(pool, index)]
-            if self.lm is None or not (chosen.sentence.source.strip() or chosen.translation):
-                rows.append(np.zeros(len(texts)))
-                continue
-            rows.append(self.lm.score([state], texts)[0])
-            if self.mode == "doc":
-                [state] = self.lm.advance([state], [chosen.translation])
+            after = added = np.zeros(len(texts))
+            if self.lm and (chosen.sentence.source.strip() or chosen.translation):
+                after = self.lm.score([state], texts)[0]
+                if with_context and has_context:
+                    added = after - context_score.alone(self.lm, texts)
+                if self.mode == "doc":
+                    [state], has_context = self.lm.advance([state], [chosen.translation]), True
+            rows.append({"lm": after, **({context_score.NAME: added} if with_context else {})})
         return rows
 
 

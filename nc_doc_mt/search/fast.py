@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from nc_doc_mt.core.documents import Candidate
 from nc_doc_mt.core.protocols import Estimator, PrefixScorer
-from nc_doc_mt.search.pruning import worst_kept
+from nc_doc_mt.search.keeping import Best
+from nc_doc_mt.search.objective import Weights, weigh
 
 _SHORTLIST = 2  # times `rest`
 _MARGIN = 1.5  # nats by which another prefix may suit a candidate better than the best prefix does
@@ -26,6 +28,23 @@ class FastSearch:
     first: int = 50
     rest: int = 5
 
+    def shortlist(
+        self,
+        lm: PrefixScorer[Any],
+        state: Any,
+        candidates: Sequence[Candidate],
+        weights: Weights,
+        beam: int,
+    ) -> list[Candidate]:
+        """The candidates that are worth scoring after the best prefix, in their given order."""
+        own = weigh(candidates, weights)
+        kept = np.sort(_best(own, self.first))
+        count = max(_SHORTLIST * self.rest, beam)
+        if len(kept) > count and isinstance(lm, Estimator):
+            guesses = lm.estimate(state, [candidates[i].text for i in kept])
+            kept = np.sort(kept[_best(own[kept] + weights.lm * guesses, count)])
+        return [candidates[i] for i in kept]
+
     def scores(
         self,
         lm: PrefixScorer[Any],
@@ -33,29 +52,25 @@ class FastSearch:
         texts: Sequence[str],
         others: np.ndarray,
         lm_weight: float,
-        beam: int,
+        keeper: Best,
     ) -> np.ndarray:
         """Returns [prefixes, candidates] LM scores, NaN where an extension is skipped.
 
         `others` has the rest of each extension's total.
         """
-
-        def best(among: np.ndarray, lm_scores: np.ndarray | float, count: int) -> np.ndarray:
-            totals = others[0, among] + lm_weight * lm_scores
-            return among[np.argsort(-totals, kind="stable")[:count]]
-
-        kept = np.sort(best(np.arange(len(texts)), 0.0, self.first))
-        shortlist = max(_SHORTLIST * self.rest, beam)
-        if len(kept) > shortlist and isinstance(lm, Estimator):
-            guesses = lm.estimate(states[0], [texts[i] for i in kept])
-            kept = np.sort(best(kept, guesses, shortlist))
         scores = np.full(others.shape, np.nan)
-        scores[:1, kept] = lm.score(states[:1], [texts[i] for i in kept])
+        scores[:1] = lm.score(states[:1], texts)
         if len(states) == 1:
             return scores
+        kept = np.arange(len(texts))
         if len(kept) > self.rest:
-            kept, expected = best(kept, scores[0, kept], self.rest), others + lm_weight * scores[0]
-            bar = worst_kept(expected, beam) - abs(lm_weight) * _MARGIN
-            kept = kept[: max(1, np.count_nonzero(expected[1, kept] >= bar))]
+            expected = others + lm_weight * scores[0]
+            near = expected >= keeper.bars(expected) - abs(lm_weight) * _MARGIN
+            kept = _best(expected[0], self.rest)
+            kept = kept[near[1:, kept].any(axis=0) | (kept == kept[0])]
         scores[1:, kept] = lm.score(states[1:], [texts[i] for i in kept])
         return scores
+
+
+def _best(totals: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(-totals, kind="stable")[:count]

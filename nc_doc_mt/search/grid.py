@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from nc_doc_mt.core.documents import Candidate
+from nc_doc_mt.search.line_search import best_interval
 from nc_doc_mt.search.objective import BUILT_IN, own_scores
 from nc_doc_mt.text.metrics import Metric, References
 
@@ -35,9 +36,9 @@ GRIDS: Mapping[str, Sequence[Block]] = {
     "paper": (_PAPER,),
 }
 
-_REFINING_STEPS = (0.3, 0.15, 0.07, 0.03)  # as a share of each weight
-_MOVES_PER_STEP = 4
-_SMALLEST_SCALE = 0.5  # so that a weight of 0 can move
+_STARTS = 3  # of the line search, besides the first setting: the grid's best
+_SWEEPS = 4
+_NEVER_NEGATIVE = ("lm", "proposal", "channel", "context", "fidelity", "glossary")
 
 
 class Surface:
@@ -61,10 +62,11 @@ class Surface:
             for options, texts in zip(candidates, references, strict=True)
         ]
 
-    def fix_prefixes(self, lm_scores: Iterable[np.ndarray]) -> None:
-        """Sets the LM's score of every sentence's candidates."""
+    def fix_prefixes(self, lm_scores: Iterable[Mapping[str, np.ndarray]]) -> None:
+        """Sets the LM's scores of every sentence's candidates."""
         for scores, row in zip(self._scores, lm_scores, strict=True):
-            scores[:, self.names.index("lm")] = row
+            for name, values in row.items():
+                scores[:, self.names.index(name)] = values
 
     def evaluate(self, settings: Sequence[Setting]) -> list[float]:
         matrix = np.array(settings, dtype=float)
@@ -72,6 +74,20 @@ class Surface:
         for scores, statistics in zip(self._scores, self._statistics, strict=True):
             totals += statistics[(matrix @ scores.T).argmax(axis=1)]
         return [self._metric.score(total) for total in totals]
+
+    def along(self, setting: Setting, name: str) -> Setting:
+        """The best setting that differs from this one in the weight of `name` alone."""
+        axis = self.names.index(name)
+        rest = np.where(np.arange(len(setting)) == axis, 0.0, setting)
+        low, high = best_interval(
+            [scores[:, axis] for scores in self._scores],
+            [scores @ rest for scores in self._scores],
+            self._statistics,
+            self._metric.score,
+            0.0 if name in _NEVER_NEGATIVE else -np.inf,
+        )
+        value = setting[axis] if low <= setting[axis] <= high else _inside(low, high)
+        return (*setting[:axis], value, *setting[axis + 1 :])
 
     def spread(self, setting: Sequence[float]) -> float:
         """Returns how far a weighted sum varies among the candidates of a sentence."""
@@ -96,13 +112,20 @@ class Ranking:
             self._try(s for block in grid for s in self._settings(block, centre))
             for name in features:
                 self._try(self._settings({name: self._feature_values(name)}, self._best()))
-        for step in _REFINING_STEPS if refine else ():
-            for _ in range(_MOVES_PER_STEP):
-                centre = self._best()
-                self._try(self._neighbours(centre, step))
-                if self._best() == centre:
-                    break
+        for start in [*sorted(self.scores, key=self._rank)[:_STARTS], self._start] * refine:
+            self._climb(start)
         return sorted(self.scores, key=self._rank)
+
+    def _climb(self, setting: Setting) -> None:
+        """Moves one weight at a time to its best value, for as long as that gains."""
+        for _ in range(_SWEEPS):
+            before = setting
+            for name in (name for name in self._free if name != "lm"):  # only ratios matter
+                self._try([moved := self._surface.along(setting, name)])
+                if self.scores.get(moved, -np.inf) > self.scores.get(setting, -np.inf):
+                    setting = moved
+            if setting == before:
+                return
 
     def _try(self, settings: Iterable[Setting]) -> None:
         # With no weight at all, the order of the pool would decide.
@@ -131,21 +154,18 @@ class Ranking:
         if not spread:
             return []
         unit = (self._surface.spread((self._best() * (1 - own)).tolist()) or 1.0) / spread
-        return [0.0, *(_tidy(sign * unit * 2.0**n) for n in range(-4, 6) for sign in (1, -1))]
-
-    def _neighbours(self, centre: Setting, step: float) -> Iterator[Setting]:
-        around = {}
-        for name, value in zip(self._surface.names, centre, strict=True):
-            scale = max(abs(value), _SMALLEST_SCALE) if name in BUILT_IN else abs(value)
-            values = [value, _tidy(value - step * scale), _tidy(value + step * scale)]
-            if name in ("proposal", "channel"):
-                values = [max(value, 0.0) for value in values]
-            around[name] = values
-        del around["lm"]  # only the weights' ratios matter
-        yield from self._settings({n: v for n, v in around.items() if n in BUILT_IN}, centre)
-        for name in around:
-            yield from self._settings({name: around[name]}, centre)
+        signs = (1,) if name in _NEVER_NEGATIVE else (1, -1)
+        return [0.0, *(_tidy(sign * unit * 2.0**n) for n in range(-4, 6) for sign in signs)]
 
 
-def _tidy(value: float) -> float:
-    return float(f"{value:.3g}")
+def _inside(low: float, high: float) -> float:
+    """A number of few digits, well inside a stretch that may be open at one end."""
+    low = high - max(1.0, abs(high)) if low == -np.inf else low
+    high = low + max(1.0, abs(low)) if high == np.inf else high
+    middle = (low + high) / 2
+    rounded = (_tidy(middle, digits) for digits in range(2, 18))
+    return next(value for value in rounded if abs(value - middle) <= (high - low) / 4)
+
+
+def _tidy(value: float, digits: int = 3) -> float:
+    return float(f"{value:.{digits}g}")

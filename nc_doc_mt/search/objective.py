@@ -1,6 +1,5 @@
 """The objective: a weighted sum of a candidate's scores."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +10,8 @@ from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.text.words import count_words
 
 BUILT_IN = ("lm", "proposal", "channel", "length")
-WEIGHTS_VERSION = 1  # of a weights file
+WEIGHTS_VERSION = 2  # of a weights file
+_HEAVIEST = 1e12  # so that no sum overflows
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,11 @@ class Weights:
     def __post_init__(self) -> None:
         for name, value in self.as_dict().items():
             number = isinstance(value, int | float) and not isinstance(value, bool)
-            if not (number and math.isfinite(value)):
-                raise UserError(f"the weight of {name!r} must be a finite number, not {value!r}")
+            if not (number and abs(value) <= _HEAVIEST):
+                raise UserError(
+                    f"the weight of {name!r} must be a finite number, at most {_HEAVIEST:g} "
+                    f"either way, not {value!r:.40}"
+                )
 
     def __getitem__(self, name: str) -> float:
         """A score that is not named weighs 0."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nc_doc_mt.core.protocols import PrefixScorer, TokenScorer
+from nc_doc_mt.search.keeping import Best
 
 _FEWEST_TO_PRUNE = 8  # with fewer candidates, a further call costs more than it saves
 _MARGIN = 3.0  # nats by which another prefix may suit a beginning better, without a further call
@@ -21,9 +22,9 @@ def pruned_scores(
     texts: Sequence[str],
     others: np.ndarray,
     lm_weight: float,
-    beam: int,
+    keeper: Best,
 ) -> np.ndarray:
-    """Returns [prefixes, candidates] LM scores, NaN for some that are not among the `beam` best.
+    """Returns [prefixes, candidates] LM scores, NaN for some that `keeper` would not keep.
 
     `others` has the rest of each extension's total. The scores after the first prefix predict how
     far each candidate must be read after the other prefixes.
@@ -33,24 +34,18 @@ def pruned_scores(
         return np.asarray(lm.score(states, texts), dtype=float)
     running = [np.cumsum(tokens[0]) for tokens in lm.score_tokens(states[:1], texts)]
     scores = np.tile([sums[-1] for sums in running], (len(states), 1))
-    expected = worst_kept(others + lm_weight * scores, beam) - lm_weight * _MARGIN
+    expected = keeper.bars(others + lm_weight * scores) - lm_weight * _MARGIN
     counts = [
-        1 + int(np.count_nonzero(best + lm_weight * sums[:-1] >= expected))
-        for best, sums in zip(others[1:].max(axis=0), running, strict=True)
+        1 + int(np.count_nonzero(best + lm_weight * sums[:-1] >= 0))
+        for best, sums in zip((others - expected)[1:].max(axis=0), running, strict=True)
     ]
     read = lm.score_tokens(states[1:], texts, counts)
     scores[1:] = np.transpose([tokens.sum(axis=1) for tokens in read])
     cut = np.zeros(scores.shape, bool)
     cut[1:] = [tokens.shape[1] < len(sums) for tokens, sums in zip(read, running, strict=True)]
     bounds = others + lm_weight * scores
-    in_doubt = cut & (bounds >= worst_kept(bounds[~cut], beam))
+    in_doubt = cut & (bounds >= keeper.bars(np.where(cut, np.nan, bounds)))
     scores[cut] = np.nan
     if again := np.flatnonzero(in_doubt.any(axis=0)).tolist():
         scores[1:, again] = lm.score(states[1:], [texts[index] for index in again])
     return scores
-
-
-def worst_kept(totals: np.ndarray, beam: int) -> float:
-    """The lowest of the totals that would stay in the beam."""
-    numbers = np.sort(totals[~np.isnan(totals)])
-    return float(numbers[-beam]) if len(numbers) >= beam else -np.inf

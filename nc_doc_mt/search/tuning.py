@@ -10,7 +10,8 @@ from typing import Any
 
 from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.pools import eligible
+from nc_doc_mt.core.pools import eligible, without_variants
+from nc_doc_mt.scores.context import needs_lm
 from nc_doc_mt.search.beam import PROPOSAL_ONLY
 from nc_doc_mt.search.document_search import DocumentSearch, translations_of
 from nc_doc_mt.search.grid import GRIDS, Ranking, Setting, Surface
@@ -57,8 +58,8 @@ def tune(
     """Returns the weights that score best against the references of scored pools.
 
     Every score that the pools have is tuned, but for the `fixed` ones, which keep their weight in
-    `start`. So is the LM's, unless it starts at 0. `grid` is "wide" or "paper"; by default only
-    the wide one is refined.
+    `start`. So are `lm` and `context`, unless they start at 0. `grid` is "wide" or "paper"; by
+    default only the wide one is refined, by an exact line search.
     """
     references = references_of(pools)
     metric = metric or Metric(tokenize=default_tokenizer(references))
@@ -83,17 +84,19 @@ def tune(
         best = max(decoded, key=lambda key: decoded[key][0])
         if not remaining:
             break
-        prefixes_moved = best == setting and weights.lm and decoder.mode == "doc"
+        prefixes_moved = (
+            best == setting and needs_lm(weights.as_dict(), pools) and decoder.mode == "doc"
+        )
         if setting == first or (prefixes_moved and not decoder.shortcut):
-            if weights.lm:
-                surface.fix_prefixes(row for r in results for row in decoder.lm_scores(r))
+            if needs_lm(start.as_dict(), pools):
+                surface.fix_prefixes(row for r in results for row in decoder.lm_scores(r, start))
             ranking = Ranking(surface, first, free)
             ranked = ranking.explore(GRIDS[grid], grid == "wide" if refine is None else refine)
             tried.update(ranked)
         # A setting that ties with a decoded one most likely makes the same choices.
         seen = set(surface.evaluate(list(decoded)))
         promising = [s for s in ranked if s not in decoded and ranking.scores[s] not in seen]
-        exact = not (start.lm and decoder.mode == "doc")
+        exact = not (needs_lm(start.as_dict(), pools) and decoder.mode == "doc")
         if not promising or (exact and ranking.scores[promising[0]] <= decoded[best][0]):
             break
         setting = promising[0]
@@ -110,6 +113,7 @@ def tune(
 
 def tune_baseline(pools: Sequence[Pool], metric: Metric | None = None) -> Tuned:
     """Tunes only the length reward of the proposal. Decode with these weights in mode "doc"."""
+    pools = [without_variants(pool) for pool in pools]
     others = set(available_scores(pools)) - {"length"}
     return tune(pools, DocumentSearch(), PROPOSAL_ONLY, metric=metric, fixed=others)
 
@@ -142,7 +146,8 @@ def _prepare(
     for name in ("proposal", "channel"):
         if getattr(start, name) and name not in available:
             raise UserError(f"{name} has a weight, but some candidates have no {name} score")
-    free = [name for name in ["lm"] * bool(start.lm) + available if name not in fixed]
+    in_search = [name for name in ("lm", "context") if start[name]]
+    free = [name for name in dict.fromkeys(in_search + available) if name not in fixed]
     if grid == "paper":  # so that the answer is one of the paper's settings
         [block] = GRIDS[grid]
         nearest = {

@@ -24,7 +24,7 @@ STORY = pool(
 def page(tmp_path, document, lm=None, weights=WEIGHTS, mode="doc", **options):
     report = Report(DocumentSearch(lm, mode), weights, **options)
     for _ in range(2):
-        report.add(search(document, lm, weights, mode=options.get("mode", "doc")))
+        report.add(search(document, lm, weights, mode=mode))
     report.write(tmp_path / "report.html")
     return html.fromstring((tmp_path / "report.html").read_bytes())
 
@@ -100,3 +100,12 @@ def test_only_the_changed_words_are_marked(text, other, marked):
 @given(st.text("ab .他\n"), st.text("ab .他"))
 def test_marking_keeps_every_character(text, other):
     assert "".join(run for run, _ in mark_changes(text, other)) == text
+
+
+def test_a_variant_is_marked_and_its_parent_shown(tmp_path):
+    marks = {"variant": "pronouns", "variant_of": "he went"}
+    given = Candidate("he left", -1, -9), Candidate("he went", -2, -8)
+    document = Document("d", (Sentence("x", (*given, Candidate("it went", -3, -1, extra=marks))),))
+    report = page(tmp_path, document, ToyLM(echo))
+    assert texts(report, "//dt[.='parent']/following-sibling::dd[1]")[0] == "he went"
+    assert "variant (pronouns) of the parent" in texts(report, "//span[@class='flag']")

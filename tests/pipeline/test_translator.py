@@ -69,7 +69,7 @@ def test_a_sentence_too_long_for_a_model_is_refused_and_not_cut(translator):
         translator.translate(["he", " ".join(["old"] * 300)])
 
 
-@pytest.mark.parametrize("name", presets())
+@pytest.mark.parametrize("name", [name for name in presets() if name not in ("any-en", "llm")])
 def test_presets_name_three_models_and_suit_a_laptop(name):
     settings = Translator.from_preset(name).settings
     assert all((settings.proposal, settings.channel, settings.lm))

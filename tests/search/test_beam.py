@@ -11,6 +11,7 @@ from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.cache import CachedScorer
 from nc_doc_mt.search.fast import FastSearch
+from nc_doc_mt.search.keeping import Best
 from nc_doc_mt.search.objective import Weights
 
 LM_ONLY = Weights(1, 0, 0, 0)
@@ -197,8 +198,8 @@ def test_after_the_other_prefixes_only_candidates_near_the_beam_are_scored():
     costs = {"A": -1, "B": -2, "C": -3, "D": -5, "E": -9}
     lm = TableLM(lambda _, text: costs[text])
     others = np.array([[0.0], [-0.5]]).repeat(5, axis=1)
-    scores = FastSearch(rest=4).scores(lm, [(), ("x",)], list(costs), others, 1.0, beam=3)
+    scores = FastSearch(rest=4).scores(lm, [(), ("x",)], list(costs), others, 1.0, Best(3))
     # The third best total is -2. C would reach -3.5, which is just within the margin.
     np.testing.assert_array_equal(scores, [[-1, -2, -3, -5, -9], [-1, -2, -3, np.nan, np.nan]])
-    scores = FastSearch(rest=2).scores(lm, [(), ("x",)], list(costs), others, 1.0, beam=3)
+    scores = FastSearch(rest=2).scores(lm, [(), ("x",)], list(costs), others, 1.0, Best(3))
     np.testing.assert_array_equal(scores[1], [-1, -2, np.nan, np.nan, np.nan])

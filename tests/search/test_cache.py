@@ -32,7 +32,7 @@ def test_a_repeated_search_does_not_touch_the_model():
     results = decoder.decode(pools, Weights())
     work = len(lm.scored), lm.advanced
     decoder.decode(pools, Weights())
-    rows = decoder.lm_scores(results[0])
+    rows = [row["lm"] for row in decoder.lm_scores(results[0], Weights())]
     assert (len(lm.scored), lm.advanced) == work
     second = [
         noisy((results[0].translations[0],), c.text) for c in pools[0].sentences[1].candidates

@@ -8,6 +8,7 @@ _ANALYSES = {
     "ablation": ("the score with some of the models left out", pools.add_ablation),
     "nbest": ("the score against K and B", pools.add_nbest),
     "oracle": ("how often a reference is chosen, once it is a candidate", pools.add_oracle),
+    "best": ("the best BLEU and chrF that the candidates allow", pools.add_best),
     "diversity": ("pairwise BLEU among each sentence's candidates", pools.add_diversity),
     "perplexity": ("a language model's perplexity per word", context.add_perplexity),
     "contrastive": ("accuracy by phenomenon, with context and without", context.add_contrastive),

@@ -9,10 +9,11 @@ from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, model_options, pool_options, scoring
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.evaluation import curve, oracle
 from nc_doc_mt.evaluation.ablation import ablate
 from nc_doc_mt.evaluation.diversity import diversity
-from nc_doc_mt.scores.registry import SCORES
+from nc_doc_mt.scores.registry import NAMES
 from nc_doc_mt.text.metrics import references_of
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,13 @@ def add_oracle(parser: argparse.ArgumentParser) -> None:
     scoring.add_output_options(parser)
     pool_options.add_pool_options(parser)
     parser.set_defaults(analysis=_oracle)
+
+
+def add_best(parser: argparse.ArgumentParser) -> None:
+    scoring.add_output_options(parser)
+    scoring.add_metric_options(parser, choice=False)
+    inputs.add_input_options(parser, pool=True, references=True)
+    parser.set_defaults(analysis=_best)
 
 
 def add_diversity(parser: argparse.ArgumentParser) -> None:
@@ -102,7 +110,7 @@ def _oracle(args: argparse.Namespace) -> None:
     pools = [oracle.with_references(pool) for pool in _read(args)]
     scored = pool_options.score(args, pools)
     for name, weight in scored.weights.features.items():
-        if weight and name not in {**SCORES, **dict(args.score)}:
+        if weight and name not in (*NAMES, *dict(args.score)):
             logger.warning("the references have no feature %r, so it counts 0 for them", name)
     modes = {"sent-reranker": "sent", "doc-reranker": "doc"}
     modes = modes if scored.decoder.lm else {"reranker": "sent"}
@@ -119,6 +127,21 @@ def _oracle(args: argparse.Namespace) -> None:
         [{"system": name, **rate.as_json()} for name, rate in rates.items()],
         [["system", "sentences", "% a reference"], *table],
     )
+
+
+def _best(args: argparse.Namespace) -> None:
+    inputs.check_output(args, args.output)
+    pools = pool_options.checked(inputs.read_input(args))
+    references = references_of(pools)
+    first = [eligible(pool, i)[0].text for pool in pools for i in range(len(pool.sentences))]
+    metrics = {name: scoring.build_metric(args, references, name) for name in ("bleu", "chrf")}
+    found = {
+        "first candidate": {name: m.corpus_score(first, references) for name, m in metrics.items()},
+        "best in pool": {name: oracle.best_in_pool(pools, m) for name, m in metrics.items()},
+    }
+    table = [[name, *(f"{score:.2f}" for score in row.values())] for name, row in found.items()]
+    records = [{"choice": name, **row} for name, row in found.items()]
+    scoring.show(args, records, [["choice", "BLEU", "chrF"], *table])
 
 
 def _diversity(args: argparse.Namespace) -> None:

@@ -13,6 +13,7 @@ from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.evaluation.contrastive.items import CORRECT, PHENOMENON
 from nc_doc_mt.evaluation.rate import Rate
+from nc_doc_mt.scores import context as context_score
 from nc_doc_mt.search.objective import Weights, weigh
 from nc_doc_mt.text.metrics import sign_test
 
@@ -60,12 +61,14 @@ def contrastive_accuracy(
     """Returns a row for each phenomenon and, where there are several, one for "all"."""
     outcomes: dict[str, list[tuple[bool, bool]]] = {}
     with progress_bar(label="contrastive", unit="items", total=check_set(pools)) as bar:
-        blank = lm.start() if lm and weights.lm else None
+        added = context_score.weight(weights.as_dict(), pools)
+        blank = lm.start() if lm and (weights.lm or added) else None
         for item in (item for pool in pools for item in _items(pool, weights)):
             after = alone = np.zeros(len(item.texts))
-            if lm and weights.lm:
+            if lm and (weights.lm or added):
                 states = [lm.start([*context, *item.prefix]), blank]
-                after, alone = weights.lm * np.asarray(lm.score(states, item.texts))
+                after, alone = np.asarray(lm.score(states, item.texts))
+                after, alone = weights.lm * after + added * (after - alone), weights.lm * alone
             outcome = item.passed(after), item.passed(alone)
             outcomes.setdefault(item.phenomenon, []).append(outcome)
             bar.update()

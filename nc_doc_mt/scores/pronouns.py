@@ -1,0 +1,34 @@
+"""`pronouns`: the habit that the translation models have of one reading of a source pronoun.
+
+German "er" is "he" more often than "it", so both models charge for "it", and again in every
+sentence. But once a table is meant, "er" is certain. Among candidates that differ only in pronouns
+for which the source has one word, this is what each lacks of the best one's log-probabilities.
+"""
+
+import collections
+from collections.abc import Sequence
+
+from nc_doc_mt.core.documents import Sentence
+from nc_doc_mt.scores.score import Resources, Score
+from nc_doc_mt.text.pronouns.personal import PRONOUN, REFERENT
+from nc_doc_mt.text.pronouns.sources import shared_words
+
+
+class Pronouns(Score):
+    is_relative = True
+
+    def __init__(self, resources: Resources) -> None:
+        self._language = resources.source_language
+
+    def of(self, sentence: Sentence) -> Sequence[float]:
+        groups = shared_words(sentence.source, self._language)
+        allowed = {referent for group in groups for referent in group} & {"he", "she", "it"}
+        frames = [
+            PRONOUN.sub(lambda m: "*" if REFERENT.get(m[0].lower()) in allowed else m[0], c.text)
+            for c in sentence.candidates
+        ]
+        totals = [(c.proposal or 0.0) + (c.channel or 0.0) for c in sentence.candidates]
+        best: dict[str, float] = collections.defaultdict(lambda: -float("inf"))
+        for frame, total in zip(frames, totals, strict=True):
+            best[frame] = max(best[frame], total)
+        return [best[frame] - total for frame, total in zip(frames, totals, strict=True)]

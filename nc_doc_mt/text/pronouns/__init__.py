@@ -1,0 +1,1 @@
+"""Pronouns: which ones an English sentence has, which its source allows, and changing them."""

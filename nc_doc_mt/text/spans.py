@@ -1,0 +1,59 @@
+"""The stretches of a sentence that are not language, and that a translation must keep."""
+
+import regex
+
+# Chinese and Japanese go on after a link without a space, so their characters end one.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uffef"
+_WORD = rf"[\w--[{_UNSPACED}]]"
+_START, _END = rf"(?<!{_WORD})", rf"(?!{_WORD})"
+_IN_LINK = rf"[^\s<>\"„“”«»()\[\]{{}}`\p{{Emoji_Presentation}}{_UNSPACED}]"
+_LINK_REST = rf"(?:{_IN_LINK}|\({_IN_LINK}*\)|\{{{_IN_LINK}*\}})+(?<![.,;:!?'‘’…*])"
+_NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
+_PART = rf"[{_WORD}.+~-]+"
+_ENDINGS = (
+    "com|org|net|edu|gov|info|io|eu|de|at|ch|fr|uk|cn|"
+    "txt|md|pdf|docx?|xlsx?|csv|tsv|jsonl?|ya?ml|toml|ini|xml|html?|css|js|py|sh|exe|zip|png|jpe?g"
+)
+
+TAG = (
+    r"</?[A-Za-z][\w:.-]*+(?:\s[^<>]{0,500})?/?>|<\d[\d:.]++>|<!--.{0,500}?-->"
+    r"|\{\\[^{}]*+\}"  # a subtitle's style or position
+)
+EMOJI = (
+    r"(?:(?=\p{Emoji_Presentation}|\p{Emoji}[\ufe0f\u20e3]|[\p{Extended_Pictographic}--[©®™]])\X)"
+    r"|[♩-♬]"
+)
+_CODE = (
+    r"``[^`].{0,500}?``|`[^`]++`",
+    rf"(?<![{_WORD}/.~<])(?:~|\.\.?)?(?:/{_PART}){{2,}}/?(?<!\.)",
+    rf"{_START}[A-Z]:(?:\\{_PART})+(?<!\.)",
+    rf"(?<![{_WORD}-])--[a-z][a-z0-9]++(?:-[a-z0-9]++)*{_END}",
+    rf"(?<![{_WORD}.]){_NAME}(?:\.{_NAME})*+\(\)",
+    # German writes Lehrer_innen for teachers of any gender.
+    rf"{_START}[A-Za-z][A-Za-z0-9]*+(?!_in(?:nen)?\b)(?:_[A-Za-z0-9]++)++(?:\.[a-z]++)?{_END}",
+)
+_LINKS = (
+    rf"{_START}(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|mailto:|www\.){_LINK_REST}",
+    rf"(?<![{_WORD}.+-])[{_WORD}.+-]++@[{_WORD}-]++(?:\.[{_WORD}-]++)+",
+    rf"(?<![{_WORD}./-])(?:[{_WORD}-]++[./]){{1,12}}(?<=\.)(?:{_ENDINGS}){_END}(?:/{_LINK_REST}|/)?",
+)
+_PLACEHOLDERS = (
+    r"\{\{[^{}]*+\}\}|\{%[^{}]*%\}|[$%#]?\{[^{}\s]*+\}|\{\w++, ?\w++(?:, ?[^{}]++)?\}",
+    rf"%{_NAME}%|#[A-Z][A-Z_0-9]*+#|{_START}\$[A-Z_][A-Z_0-9]++{_END}",
+    # Not the German 20%ig, nor a percentage that has lost its space.
+    rf"(?<!\d)%(?:\(\w++\)|\d++\$)?[-+0#]?\d*+(?:\.\d++)?l{{0,2}}[sdifuxXr@]{_END}",
+    rf"(?<!\d ?)%\d{_END}",
+    r"&(?:[a-z]{2,8}|#\d++|#x[0-9A-Fa-f]++);|\\[nNth](?![a-z])",
+    rf"{_START}[@#](?=\p{{L}}){_WORD}++",
+)
+_SPAN = regex.compile("|".join([TAG, *_LINKS, *_PLACEHOLDERS, *_CODE, EMOJI]), regex.V1)
+
+
+def protected_spans(text: str) -> list[tuple[int, int]]:
+    """The start and end of each link, address, piece of code, placeholder, tag and emoji."""
+    return [match.span() for match in _SPAN.finditer(text)]
+
+
+def without_spans(text: str) -> str:
+    """The text with a space in place of each protected span."""
+    return _SPAN.sub(" ", text)
