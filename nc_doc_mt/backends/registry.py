@@ -7,7 +7,10 @@ from nc_doc_mt.backends.function import FunctionModel, is_function
 from nc_doc_mt.backends.model import Model, ModelOptions
 
 # The first that recognises a name takes it. Each is imported only when its turn comes.
-_BACK_ENDS = ("nc_doc_mt.backends.jax.model:JaxModel",)
+_BACK_ENDS = (
+    "nc_doc_mt.backends.ctranslate.model:CTranslateModel",
+    "nc_doc_mt.backends.jax.model:JaxModel",
+)
 
 
 def open_model(given: Any, options: ModelOptions) -> Model:

@@ -1,0 +1,1 @@
+"""Translation models in CTranslate2's format, run by that library."""
