@@ -46,6 +46,8 @@ setup(
         "tqdm>=4.66",
     ],
     extras_require={
+        "server": ["openai>=3.76"],
+        "ctranslate2": ["ctranslate2>=4.9"],
         "gcs": [GCS],
         "sheets": [SHEETS],
         "chinese": [CHINESE],
@@ -55,9 +57,12 @@ setup(
         ],
         "tpu": [GCS, "jax[tpu]>=0.10.2"],
         "test": [
+            "ctranslate2==4.9.4",
+            "gguf>=0.17",
             "hypothesis>=6.100",
             "import-linter>=2.1",
             "mypy>=1.11",
+            "openai>=3.76",
             "pytest>=8",
             "pytest-xdist>=3.6",
             "ruff>=0.8",

@@ -21,6 +21,8 @@ class ModelOptions:
     max_context: int | None = None
     dtype: str = "float32"
     model_parallelism: int = 1
+    requests: int = 4
+    request_timeout: float = 300.0
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from nc_doc_mt.backends.model import Model, ModelOptions
 
 # The first that recognises a name takes it. Each is imported only when its turn comes.
 _BACK_ENDS = (
+    "nc_doc_mt.backends.server.model:ServerModel",
     "nc_doc_mt.backends.ctranslate.model:CTranslateModel",
     "nc_doc_mt.backends.jax.model:JaxModel",
 )

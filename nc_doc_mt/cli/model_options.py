@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from nc_doc_mt.pipeline.settings import Settings
 
 _SETTINGS = (
-    *("proposal", "channel", "lm", "source_lang", "target_lang"),
+    *("proposal", "channel", "lm", "source_lang", "target_lang", "requests"),
     *("k", "sample", "seed", "beam", "mode", "search", "vary"),
 )
 
@@ -25,7 +25,8 @@ _SETTINGS = (
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "models",
-        "MODEL is a folder made by train, a Hugging Face name or folder, or a t5x checkpoint",
+        "MODEL is a folder made by train, a Hugging Face name or folder, a t5x checkpoint, "
+        "a CTranslate2 folder, or a server such as http://127.0.0.1:8080/v1",
     )
     add = group.add_argument
     add(
@@ -38,6 +39,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--lm", metavar="MODEL", help="a language model of target-language documents")
     add("--source-lang", metavar="CODE", help="an ISO code; picks OPUS-MT for models not named")
     add("--target-lang", metavar="CODE", help="an ISO code (default: en)")
+    add("--requests", type=int, metavar="N", help="sent to a server side by side (default: 4)")
     add = parser.add_argument_group("search").add_argument
     add("-k", type=int, metavar="N", help="candidates per sentence (default: 16)")
     add("--sample", action="store_const", const=True, help="sample candidates; no beam search")

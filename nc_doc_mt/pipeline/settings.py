@@ -28,6 +28,7 @@ _COUNTS = {
     **dict.fromkeys(("k", "beam", "fast_first", "fast_rest"), (1, 1000)),
     **{"top_k": (0, 10**6), "seed": (0, 2**63), "model_parallelism": (1, 1024)},
     "proposal_context": (0, 32),
+    "requests": (1, 1000),
 }
 
 
@@ -61,7 +62,7 @@ class Settings(ModelOptions):
         for name, (low, high) in counts.items():
             fits = isinstance(value := getattr(self, name), int) and low <= value <= high
             self._require(name, fits, f"a whole number from {low} to {high}")
-        for name in ("temperature", "max_length_ratio"):
+        for name in ("temperature", "max_length_ratio", "request_timeout"):
             fits = isinstance(value := getattr(self, name), int | float) and 0 < value < math.inf
             self._require(name, fits, "a number above 0")
 

@@ -16,7 +16,7 @@ import tokenizers
 
 from nc_doc_mt.backends.model import Direction
 from nc_doc_mt.core.errors import UserError, first_line
-from nc_doc_mt.text.languages import known_as, language
+from nc_doc_mt.text.languages import language, language_tag
 
 _TOKENIZERS = ("tokenizer.json", "spiece.model", "sentencepiece.bpe.model")
 _BOTH_SIDES_TAG = re.compile(r"([a-z]{3}_[A-Z][a-z]{3})|__([a-z]{2,3})__")  # NLLB, M2M-100
@@ -99,11 +99,7 @@ def framing(folder: Path, direction: Direction) -> Framing:
 
 
 def _tag(folder: Path, tags: dict[str, str], wanted: str | None) -> str:
-    if wanted is None:
-        raise UserError(f"{folder} knows several languages: give --source-lang and --target-lang")
-    if not (name := known_as(wanted, tags)):
-        raise UserError(f"{folder} does not know the language {wanted!r}")
-    return tags[name]
+    return tags[language_tag(str(folder), wanted, tags)]
 
 
 def _side(folder: Path, side: str) -> Side:
