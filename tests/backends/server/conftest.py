@@ -1,0 +1,28 @@
+import pytest
+
+from tests.backends.server.mock import MockServer
+
+
+@pytest.fixture(autouse=True)
+def _no_key(monkeypatch):
+    pytest.importorskip("openai")
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+
+
+@pytest.fixture
+def server():
+    with MockServer() as mock:
+        yield mock
+        mock.shutdown()
+
+
+@pytest.fixture
+def translate(cli, server, tmp_path):
+    """Runs the command on some sentences, with the server as the only model."""
+
+    def run(sentences, *options, url=None):
+        (tmp_path / "in.txt").write_text("\n".join(sentences) + "\n")
+        roles = ["--source-lang", "de", "--proposal", url or server.url]
+        return cli("translate", tmp_path / "in.txt", *roles, "--weights=lm=0,channel=0", *options)
+
+    return run

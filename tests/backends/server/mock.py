@@ -1,0 +1,97 @@
+"""An OpenAI-compatible server on loopback, whose habits and faults a test chooses."""
+
+import http.server
+import json
+import re
+import threading
+
+
+class Status(Exception):  # raised by a test's `reply`
+    def __init__(self, code, message=""):
+        self.code, self.message = code, message
+
+
+class Hangup(Exception):
+    pass
+
+
+def tokens_of(text):
+    """Words with their spaces. As in Llama 3, a full stop takes the line break after it."""
+    return re.findall(r"\.\n| ?\w+|.|\n", text)
+
+
+def choice(text, finish_reason="stop", **message):
+    """Each token costs 1, and so does the end."""
+    tokens = [*tokens_of(text or ""), *[""] * (finish_reason == "stop")]
+    return {
+        "message": {"content": text, **message},
+        "finish_reason": finish_reason,
+        "logprobs": {"content": [{"token": token, "logprob": -1.0} for token in tokens]},
+    }
+
+
+def echo(prompt):
+    """As vLLM does. A token costs 0.5 if it has been read before, and else 4."""
+    tokens = tokens_of(prompt)
+    scores = [-0.5 if token in tokens[:i] else -4.0 for i, token in enumerate(tokens)]
+    return {"tokens": [*tokens, "\n"], "token_logprobs": [None, *scores[1:], -100.0]}
+
+
+def sentence_of(request):
+    return re.search("German: (.*)", request["messages"][-1]["content"])[1]
+
+
+def usual_reply(request):
+    """The greedy reply is the sentence in capitals; a sample has a number too."""
+    text, seed = sentence_of(request).upper(), request.get("seed", 0)
+    if request.get("temperature") == 0:
+        return [choice(text)]
+    return [choice(f"{text} {seed + index}") for index in range(request.get("n", 1))]
+
+
+class MockServer(http.server.ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.listing, self.reply, self.echo = {"data": [{"id": "tiny"}]}, usual_reply, echo
+        self.requests, self.answered, self.keys = [], [], set()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def answer(self, path, request):
+        if path == "/v1/models" and self.listing:
+            return self.listing
+        if path == "/v1/chat/completions":
+            self.requests.append(request)
+            choices = self.reply(request)
+            self.answered.append(request)
+            return {"choices": choices}
+        if path == "/v1/completions" and self.echo:
+            self.requests.append(request)
+            logprobs = self.echo(request["prompt"])
+            return {"choices": [{"logprobs": logprobs}], "usage": {"completion_tokens": 1}}
+        raise Status(404, "Not Found")
+
+
+class _Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.server.keys.add(self.headers["Authorization"])
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+        try:
+            code, answer = 200, self.server.answer(self.path, request)
+        except Status as status:
+            code, answer = status.code, {"error": {"message": status.message}}
+        except Hangup:
+            return
+        is_page = isinstance(answer, str)
+        self.send_response(code)
+        self.send_header("Content-Type", "text/html" if is_page else "application/json")
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write((answer if is_page else json.dumps(answer)).encode())
+
+    do_GET = do_POST
+
+    def log_message(self, *arguments):
+        pass
