@@ -28,7 +28,8 @@ def propose(document: Document, proposer: Proposer, k: int, glossary: Glossary |
     with progress_bar(label="proposing", unit="sentences", total=len(indices)) as bar:
         for index, ours in zip(indices, proposer.propose(inputs, k), strict=True):
             theirs = [c.with_scores(unscored) for c in document.sentences[index].candidates]
-            pools[index] = _merged([*ours, *theirs])
+            untranslated = Candidate(document.sentences[index].source)  # a server may refuse
+            pools[index] = _merged([*ours, *theirs] or [untranslated])
             bar.update()
     return with_candidates(document, pools)
 

@@ -229,5 +229,5 @@ def test_what_the_model_cannot_take_is_refused(converted, folder, monkeypatch):
     with pytest.raises(UserError, match=r"deu_Latn, eng_Latn.*but not fi"):
         translate(converted("nllb")[0], source_lang="fi")
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    with pytest.raises(UserError, match="pip install ctranslate2"):
+    with pytest.raises(UserError, match=r"nc-doc-mt\[ctranslate2]"):
         translate(folder)

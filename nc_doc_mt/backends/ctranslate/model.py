@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nc_doc_mt.backends.model import Direction, Model, ModelOptions
-from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.core.errors import UserError, first_line, needs_extra
 from nc_doc_mt.core.protocols import ModelInput, PairScorer, Proposer
 
 if TYPE_CHECKING:
@@ -63,10 +63,8 @@ class CTranslateModel(Model):
 
     @functools.cached_property
     def _engine(self) -> Any:
-        try:
+        with needs_extra("ctranslate2", self.name):
             import ctranslate2
-        except ImportError as error:
-            raise UserError(f"{self.name} needs a package: pip install ctranslate2") from error
         ctranslate2.set_random_seed(self.options.seed % 2**31)
         try:
             return ctranslate2.Translator(self.name, device="auto")

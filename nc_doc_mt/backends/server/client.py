@@ -11,7 +11,7 @@ from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 from nc_doc_mt.backends.model import ModelOptions
-from nc_doc_mt.core.errors import StorageError, UserError, first_line
+from nc_doc_mt.core.errors import StorageError, UserError, first_line, needs_extra
 
 _RETRIES = 5  # about 15 seconds, unless the server says how long to wait
 _FIRST_RETRIES = 2  # a wrong address should be told soon
@@ -140,10 +140,8 @@ class Client:
 
     @functools.cached_property
     def _client(self) -> Any:
-        try:
+        with needs_extra("server", self.address):
             import openai
-        except ImportError as error:
-            raise UserError(f"{self.address} needs a package: pip install openai") from error
         if not (self._key.isascii() and self._key.isprintable()):
             raise UserError("OPENAI_API_KEY has a character that no key can have")
         return openai.OpenAI(

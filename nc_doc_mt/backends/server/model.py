@@ -43,7 +43,8 @@ class ServerModel(Model):
     def check(self, sources: Sequence[ModelInput], direction: Direction) -> None:
         if direction.prompt is None and direction.target_lang is None:
             raise UserError(f"{self.name} must be told the languages: give --source-lang")
-        if self._client.model and direction.backwards:
+        _ = self._client.model  # a server that is not there is reported at once
+        if direction.backwards:
             self._require_scores("channel")
 
     def _require_scores(self, role: str) -> None:

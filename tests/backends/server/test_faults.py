@@ -123,7 +123,7 @@ def test_a_wrong_address_is_explained(server, translate, listing, address, messa
 
 def test_the_missing_package_is_named(translate, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
-    assert "pip install openai" in translate(["eins"])[2]
+    assert "nc-doc-mt[server]" in translate(["eins"])[2]
 
 
 def test_the_fingerprint_follows_the_served_model_and_not_the_pace(server):
