@@ -42,7 +42,8 @@ def _last_line_score(client: Client, before: str, line: str) -> float | None:
         echo = choice.get("logprobs") or {}
         pairs = list(zip(echo.get("tokens") or (), echo.get("token_logprobs") or (), strict=False))
         generated = (answer.get("usage") or {}).get("completion_tokens", 1)
-        scores, breaks = [], 0
+        scores: list[float] = []
+        breaks = 0
         for token, score in reversed(pairs[: len(pairs) - generated]):
             if (breaks := breaks + token.count("\n")) > 1:
                 return float(sum(scores)) if all(map(is_finite, scores)) else None
