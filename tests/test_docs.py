@@ -35,7 +35,11 @@ def stand_in(name, *languages):
     terse = tiny_models.translation_model(logit_bias=True)
     terse.params["embedder"]["bias"][terse.output_tokenizer.end_ids] = 20
     lm = tiny_models.language_model("xl")
-    return {"google/flan-t5-base": terse, "openai-community/gpt2": lm}[name]
+    return {
+        "google/flan-t5-base": terse,
+        "openai-community/gpt2": lm,
+        "HuggingFaceTB/SmolLM2-135M": lm,
+    }[name]
 
 
 @pytest.mark.slow

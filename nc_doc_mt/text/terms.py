@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from nc_doc_mt.text.function_words import FUNCTION_WORDS
 
 _HAN = "\u3040-\u30ff\u3400-\u9fff"
-_SOURCE_WORD = re.compile(rf"(?=([{_HAN}]{{2}}))|([^\W\d_{_HAN}]{{4,}}|(?<=\w )[A-ZÄÖÜ][^\W\d_]{{2}})")
+_SOURCE_WORD = re.compile(
+    rf"(?=([{_HAN}]{{2}}))|([^\W\d_{_HAN}]{{4,}}|(?<=\w )[A-ZÄÖÜ][^\W\d_]{{2}})"
+)
 _TARGET_WORD = re.compile(r"(?<![\w'’])[^\W\d_]{3,}(?!\w|['’]t)")
 _STEM = 7  # letters of a source word that count, so that most endings do not
 _ENDING = re.compile("(?<=...)(?:e[mnrs]|[ens])$")
