@@ -15,7 +15,9 @@ setup(
     package_data={"": ["py.typed", "*.gin", "*/*.gin", "*/*/*.gin", "*.jinja"]},
     entry_points={"console_scripts": ["nc-doc-mt = nc_doc_mt.cli.main:main"]},
     install_requires=[
+        "anyascii>=0.3",
         "chardet>=7.8",
+        "diskcache>=5.6",
         "etils[epath]>=1.9",
         "fastchrf>=0.2",
         "filelock>=3.13",
@@ -40,6 +42,7 @@ setup(
         "scipy>=1.13",
         "sentencepiece>=0.2",
         "sentencex>=1.0.32",
+        "simplemma>=1.1",
         "tabulate>=0.9",
         "tensorstore>=0.1.71",
         "tokenizers>=0.21,<1",  # 1.0 has another Python interface

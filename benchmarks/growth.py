@@ -28,7 +28,7 @@ def start_up() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         source, cache = Path(folder, "source.de"), Path(folder, "programs")
         source.write_text("Guten Morgen.\n")
-        command = "nc_doc_mt", "translate", source, "--preset", "de-en-small", "-k", 1
+        command = "nc_doc_mt", "translate", source, "--preset", "de-en-small", "-k", 1, "--no-cache"
         environment = {PROGRAMS: str(cache)}
         for label, count in ("cold", 1), ("warm", _STARTS):
             known = set(cache.glob("*"))
@@ -50,7 +50,7 @@ def scaling(pool: Document, work: Path) -> list[Row]:
         "ten documents": copies,
     }
     path, runs = work / "scaling.jsonl", {}
-    command = "nc_doc_mt", "rerank", path, "--preset", "de-en", "--search", "fast"
+    command = "nc_doc_mt", "rerank", path, "--preset", "de-en", "--search", "fast", "--no-cache"
     for label, documents in inputs.items():
         formats.write_pools(documents, path)
         _, runs[label] = cold_and_warm(*command)

@@ -11,6 +11,11 @@ os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault(
     "JAX_COMPILATION_CACHE_DIR", os.path.join(tempfile.gettempdir(), f"nc-doc-mt-{os.getuid()}")
 )
+# The hub's models are shared with the user's runs, but finished work is not.
+os.environ.setdefault(
+    "HF_HOME", os.path.join(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache", "huggingface")
+)
+os.environ["XDG_CACHE_HOME"] = os.path.join(tempfile.gettempdir(), f"nc-doc-mt-{os.getuid()}-home")
 
 import pytest
 from hypothesis import settings
@@ -58,6 +63,12 @@ def bucket():
 def _clean_gin():
     with config.isolated():
         yield
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path_factory, monkeypatch):
+    """No test sees another's finished work."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.pools import CONTEXT
 from nc_doc_mt.core.protocols import ModelInput, PairScorer, PrefixScorer, Proposer
 
 
@@ -62,6 +63,10 @@ class Model:
 
     def language_model(self) -> PrefixScorer[Any]:
         raise UserError(f"{self.name} is not a language model")
+
+    def context_sentences(self, direction: Direction) -> int:
+        """How many earlier sentences, at most, can change its answers."""
+        return CONTEXT
 
     def unknown_characters(self, characters: Collection[str], direction: Direction) -> set[str]:
         """Those of the document's characters that are outside the model's vocabulary."""

@@ -32,7 +32,7 @@ def term_variants(choices: Choices) -> Iterator[tuple[int, str, str]]:
             # Only a channel can tell whether a guess by place has replaced the right word.
             guess = choices.pool.sentences[index].candidates[0].channel is not None
             if word := _replaced(words, term.stem, term.places[index], rivals, guess):
-                yield index, parent, _substituted(parent, word, spelling)
+                yield index, parent, substituted(parent, word, spelling)
 
 
 def _rivals(pool: Pool) -> set[frozenset[str]]:
@@ -72,7 +72,7 @@ def _replaced(
     return next(itertools.chain(known, guessed), None)
 
 
-def _substituted(text: str, word: Word, spelling: str) -> str:
+def substituted(text: str, word: Word, spelling: str) -> str:
     new = inflected_like(text[word.start : word.end], spelling)
     new = new[0].upper() + new[1:] if not word.start else new
     article = "n" if new[0].lower() in "aeio" or new.lower().startswith(("un", "hour")) else ""

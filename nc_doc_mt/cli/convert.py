@@ -4,9 +4,12 @@ import argparse
 import logging
 
 from nc_doc_mt import formats
+from nc_doc_mt.candidates.glossary import warn_of_unused
 from nc_doc_mt.cli import inputs
 from nc_doc_mt.scores.filling import fill
 from nc_doc_mt.scores.glossary import GlossaryScore
+from nc_doc_mt.text.glossary import Glossary
+from nc_doc_mt.text.languages import language
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +26,11 @@ def run(args: argparse.Namespace) -> None:
     corpus = inputs.read_input(args, needs_source=False)
     pools, glossary = corpus.documents, inputs.read_glossary(args)
     if glossary:
+        source = args.source_lang and language(args.source_lang).code
+        glossary = Glossary(glossary.pairs, source, language(args.target_lang or "en").code)
         pools = tuple(fill(pool, "glossary", GlossaryScore(glossary)) for pool in pools)
+        for pool in pools:
+            warn_of_unused(pool, glossary)
     formats.write_pools(pools, args.output)
     sentences = corpus.sentences
     counts = {

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, pool: bool) -> None:
     )
     parser.add_argument("--report", metavar="FILE.html", help="a page on what was chosen, and why")
     model_options.add_model_options(parser)
+    model_options.add_cache_options(parser)
 
 
 def run(args: argparse.Namespace, *, propose: bool) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _SETTINGS = (
     *("proposal", "channel", "lm", "source_lang", "target_lang", "requests"),
-    *("k", "sample", "seed", "beam", "mode", "search", "vary"),
+    *("k", "sample", "seed", "beam", "mode", "search", "vary", "protect"),
 )
 
 
@@ -60,11 +60,24 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=module:function",
         help="a score of your own, with weight 1; may repeat",
     )
+    add(
+        "--no-protect",
+        dest="protect",
+        action="store_const",
+        const=False,
+        help="links, placeholders, tags and the like go to the models as they are",
+    )
     add("--vary", metavar="KINDS", help="variants to add: pronouns,terms, or none")
     add("--mode", choices=MODES, help="rerank in context (default), alone, or not at all")
     add("--search", choices=("exact", "fast"), help="fast scores fewer candidates")
     add("--context", metavar="FILE", help="target-language text to read before each document")
     add_gin_options(parser)
+
+
+def add_cache_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("finished work", "is kept in ~/.cache/nc-doc-mt").add_argument
+    add("--cache-size", type=int, default=1000, metavar="MB", help="its bound (default: 1000)")
+    add("--no-cache", dest="cache_size", action="store_const", const=0, help="read and keep none")
 
 
 def read_settings(args: argparse.Namespace) -> "Settings":
@@ -83,7 +96,7 @@ def build_translator(args: argparse.Namespace) -> "Translator":
 
     from nc_doc_mt.pipeline import Translator
 
-    return Translator(settings, glossary=glossary)
+    return Translator(settings, glossary=glossary, cache_size=getattr(args, "cache_size", 0))
 
 
 def _named_function(text: str) -> tuple[str, str]:

@@ -10,6 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_input_options(parser, references=True)
     parser.add_argument("-o", "--output", metavar="POOL.jsonl", help="default: standard output")
     model_options.add_model_options(parser)
+    model_options.add_cache_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:

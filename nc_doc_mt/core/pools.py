@@ -3,13 +3,14 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from nc_doc_mt.core.documents import Candidate, Document, Pool
+from nc_doc_mt.core.documents import Candidate, Document, Pool, Sentence
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.protocols import ModelInput
 
 VOTES = "votes"  # a candidate's key for the number of sources that gave its text
 VARIANT, VARIANT_OF = "variant", "variant_of"  # a variant's keys: its kind, and its parent's text
-_CONTEXT = 32  # more sentences than any model reads
+VERBATIM = "verbatim"  # marks the copy of a line that has nothing to translate
+CONTEXT = 32  # more sentences than any model reads
 
 
 def open_sentences(document: Document) -> list[int]:
@@ -22,7 +23,7 @@ def open_sentences(document: Document) -> list[int]:
 
 
 def model_input(document: Document, index: int) -> ModelInput:
-    earlier = (s.source.strip() for s in document.sentences[max(0, index - _CONTEXT) : index])
+    earlier = (s.source.strip() for s in document.sentences[max(0, index - CONTEXT) : index])
     source = document.sentences[index].source.strip()
     return ModelInput(source, tuple(filter(None, earlier)), document.locate(index))
 
@@ -55,6 +56,11 @@ def parent_text(candidate: Candidate, texts: Container[str]) -> str | None:
     """The text that a variant was made from, if it is among `texts`."""
     parent = candidate.extra.get(VARIANT_OF)
     return parent if isinstance(parent, str) and parent in texts else None
+
+
+def is_read(sentence: Sentence, candidate: Candidate) -> bool:
+    """The LM reads neither an empty line of aligned input nor one that holds no language."""
+    return bool(sentence.source.strip() or candidate.text) and not candidate.extra.get(VERBATIM)
 
 
 def distinct(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -5,6 +5,9 @@ import logging
 import math
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
+
+import regex
 
 from nc_doc_mt.backends.model import Direction, Model
 from nc_doc_mt.core.documents import Document, Pool
@@ -12,7 +15,9 @@ from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.pools import eligible, open_sentences
 from nc_doc_mt.core.protocols import ModelInput
 from nc_doc_mt.pipeline.roles import Roles
+from nc_doc_mt.protection.models import shown
 from nc_doc_mt.search.objective import BUILT_IN, own_scores
+from nc_doc_mt.text.spans import EMOJI, without_spans
 
 logger = logging.getLogger(__name__)
 
@@ -29,18 +34,27 @@ def check_candidates(pool: Pool) -> None:
                     raise UserError(f"{pool.locate(index)}: the score {name!r} is {value}")
 
 
-def check_sources(documents: Sequence[Document], roles: Roles, needed: Sequence[str]) -> None:
+def check_sources(
+    documents: Sequence[Document], roles: Roles, needed: Sequence[str], protect: bool
+) -> None:
     """Loads the models of the `needed` roles, and makes sure that they can take every source."""
     sources = [
         ModelInput(document.sentences[index].source, place=document.locate(index))
         for document in documents
         for index in open_sentences(document)
     ]
-    models = [(model, roles.direction(role)) for role in needed for model in roles.models(role)]
-    for number, (model, direction) in enumerate(models if sources else ()):
+    models = [(model, role) for role in needed for model in roles.models(role)]
+    for number, (model, role) in enumerate(models if sources else ()):
+        direction, masker = roles.direction(role), roles.masker(role)
         if not number:
-            _check_characters(sources, model, direction)
-        model.check(sources, direction)
+            words = [replace(s, text=_language_and_emoji(s.text)) for s in sources]
+            _check_characters(words if protect else sources, model, direction)
+        masked = (shown(s, masker) for s in sources if not masker.mask(s.text).is_verbatim)
+        model.check(list(masked) if protect else sources, direction)
+
+
+def _language_and_emoji(text: str) -> str:
+    return "".join([without_spans(text), *regex.findall(EMOJI, text, regex.V1)])
 
 
 def _check_characters(sources: Sequence[ModelInput], model: Model, direction: Direction) -> None:
@@ -57,7 +71,9 @@ def _check_characters(sources: Sequence[ModelInput], model: Model, direction: Di
         f"{count} of {counts.total()} source characters are unknown to {model.name}; "
         f"the first is {example!r} ({place})"
     )
-    if 2 * count <= counts.total():
+    # Emoji, signs and the accents of a name are no sign of another script.
+    foreign = sum(counts[c] for c in unknown if regex.match(r"(?V1)[A-Za-z[\p{L}--\p{Latin}]]", c))
+    if 2 * foreign <= counts.total():
         logger.warning("warning: %s", message)
         return
     chinese = sum(counts[c] for c in unknown if unicodedata.name(c, "").startswith("CJK"))

@@ -3,10 +3,13 @@
 import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+from nc_doc_mt.candidates.glossary import ask_with_terms, only_with_terms, warn_of_unused
 from nc_doc_mt.candidates.pronouns import reading
 from nc_doc_mt.candidates.proposing import propose
+from nc_doc_mt.candidates.substitution import substitute_terms
 from nc_doc_mt.candidates.varying import vary
 from nc_doc_mt.core.documents import Document, DocumentResult, Pool
 from nc_doc_mt.core.pools import open_sentences
@@ -14,18 +17,26 @@ from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.pipeline.checks import check_candidates, check_sources
 from nc_doc_mt.pipeline.roles import Roles
 from nc_doc_mt.pipeline.settings import Settings
+from nc_doc_mt.pipeline.work import Work, deciding, kept_search
+from nc_doc_mt.protection.masks import Masker
+from nc_doc_mt.protection.mending import mend
 from nc_doc_mt.scores import outside
 from nc_doc_mt.scores.context import needs_lm
 from nc_doc_mt.scores.filling import Scores, lacking
+from nc_doc_mt.scores.glossary import WEIGHT as REQUIRED
 from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.text.glossary import Glossary
 
 
 class Flow:
     def __init__(
-        self, settings: Settings, glossary: Glossary | None, annotate: Callable[[Pool], Pool] | None
+        self,
+        settings: Settings,
+        glossary: Glossary | None,
+        annotate: Callable[[Pool], Pool] | None,
+        work: Work,
     ) -> None:
-        self.settings, self.roles = settings, Roles(settings, glossary)
+        self.settings, self.roles, self._work = settings, Roles(settings, glossary, work), work
         self.scores = Scores(self.roles, settings.scores)
         self._annotate = annotate or (lambda pool: pool)
         # The models' caches serve one document at a time, so threads take turns.
@@ -42,14 +53,20 @@ class Flow:
         """Checks all the documents, then yields each one's result or, if not searching, pool."""
         names = self._wanted_scores(pools_for_later=proposing and not searching)
         with self._turn:
-            self._check(documents, names, proposing, searching)
+            needed = self._check(documents, names, proposing, searching)
+        # Analyses only score, and may have added references to a pool, so they lose no candidate.
+        masker = self.roles.masker(*needed) if proposing or searching else None
         for document in _counted(documents):
             with self._turn:
-                pool = self._propose(document, proposing)
+                pool = self._propose(document, proposing)  # the models are shown masks
+                pool = self._narrow(pool, masker, searching, quiet=False)
                 pool = self.scores.fill(pool, names)
                 pool = self._vary(pool, names)
+                pool = self._narrow(pool, masker, searching, quiet=True)
                 pool = self._annotate(pool)
                 outcome = self._choose(pool, context) if searching else pool
+                if self.roles.glossary:
+                    warn_of_unused(outcome, self.roles.glossary)
             yield outcome
 
     def search(self, context: Sequence[str] = (), pools: Sequence[Pool] = ()) -> DocumentSearch:
@@ -67,20 +84,43 @@ class Flow:
             document = outside.marked(document, all_given=proposing)
         if not (proposing and open_sentences(document)):
             return document
-        return propose(document, self.roles.proposer, self.settings.k, self.roles.glossary)
+        proposer, k, glossary = self.roles.proposer, self.settings.k, self.roles.glossary
+        pool = propose(document, proposer, k, glossary)
+        if glossary and self._glossary_weight > 0 and self.roles.takes_more_requests:
+            return ask_with_terms(pool, proposer, k, glossary)
+        return pool
+
+    def _narrow(self, pool: Pool, masker: Masker | None, searching: bool, quiet: bool) -> Pool:
+        """Drops the candidates that lose part of the source and, for a search, a required term."""
+        if masker and self.settings.protect:
+            pool = mend(pool, masker, self.roles.target_language, quiet)
+        if searching and self.roles.glossary and self._glossary_weight >= REQUIRED:
+            return only_with_terms(pool, self.roles.glossary)
+        return pool
+
+    @property
+    def _glossary_weight(self) -> float:
+        return self.settings.weights_in_use["glossary"]
 
     def _vary(self, pool: Pool, names: Sequence[str]) -> Pool:
-        s = self.settings
+        s, weights = self.settings, self.settings.weights.as_dict()
+        if self.roles.glossary and self._glossary_weight > 0:
+            varied = substitute_terms(pool, self.roles.glossary, weights, self.scores.names)
+            pool = self.scores.fill(varied, names)
         if not s.vary or s.mode == "proposal":
             return pool
-        language = self.roles.source_language
-        varied = vary(pool, s.vary, s.weights.as_dict(), language, self.scores.names)
+        varied = vary(pool, s.vary, weights, self.roles.source_language, self.scores.names)
         return self.scores.fill(varied, names)
 
     def _choose(self, pool: Pool, context: Sequence[str]) -> DocumentResult:
         if not pool.sentences:
             return DocumentResult(pool.id, 0.0, (), pool.extra)
-        return self.search(context, [pool]).decode([pool], self.settings.weights)[0]
+        search, weights = self.search(context, [pool]), self.settings.weights
+        if not (search.lm and self._work.megabytes):
+            return search.decode([pool], weights)[0]
+        unnamed = replace(self.settings, proposal=(), channel=None, lm=None, scores={})
+        key = self.roles.lm_fingerprint, deciding(vars(unnamed)), search.context
+        return kept_search(self._work, key, pool, lambda: search.decode([pool], weights)[0])
 
     def _wanted_scores(self, pools_for_later: bool) -> list[str]:
         """Those with a weight. A pool that is kept has the proposal's, which later runs rank by."""
@@ -94,8 +134,11 @@ class Flow:
 
     def _check(
         self, documents: Sequence[Document], names: Sequence[str], proposing: bool, searching: bool
-    ) -> None:
-        """Loads the models and checks the input against them, so that nothing fails late."""
+    ) -> list[str]:
+        """Loads the models and checks the input against them, so that nothing fails late.
+
+        Returns the roles of the translation models that are needed.
+        """
         if not proposing:
             for pool in documents:
                 check_candidates(pool)
@@ -107,9 +150,11 @@ class Flow:
         with_lm = with_lm and searching and any(d.sentences for d in documents)
         if with_lm:
             self.roles.required("lm")
-        check_sources(documents, self.roles, [r for r in ("proposal", "channel") if r in names])
+        needed = [role for role in ("proposal", "channel") if role in names]
+        check_sources(documents, self.roles, needed, self.settings.protect)
         if with_lm:
             self.roles.lm.start()
+        return needed
 
 
 def _counted(documents: Sequence[Document]) -> Iterable[Document]:

@@ -44,6 +44,7 @@ class Settings(ModelOptions):
     proposal_prompt: str | None = None
     channel_prompt: str | None = None
 
+    protect: bool = True
     k: int = 16
     vary: tuple[str, ...] = ()
     scores: Mapping[str, Any] = field(default_factory=dict)  # functions, or "module:function"
@@ -58,6 +59,7 @@ class Settings(ModelOptions):
         choices = {"mode": MODES, "search": SEARCHES, "dtype": ("float32", "bfloat16")}
         for name, allowed in choices.items():
             self._require(name, getattr(self, name) in allowed, f"one of {', '.join(allowed)}")
+        self._require("protect", isinstance(self.protect, bool), "True or False")
         counts = _COUNTS if self.max_context is None else {**_COUNTS, "max_context": (2, 2**20)}
         for name, (low, high) in counts.items():
             fits = isinstance(value := getattr(self, name), int) and low <= value <= high

@@ -12,6 +12,7 @@ from nc_doc_mt.formats.glossary import as_glossary
 from nc_doc_mt.pipeline.fingerprint import fingerprint
 from nc_doc_mt.pipeline.flow import Flow
 from nc_doc_mt.pipeline.settings import Settings, configured
+from nc_doc_mt.pipeline.work import Work
 from nc_doc_mt.scores import glossary as glossary_score
 from nc_doc_mt.scores import own
 from nc_doc_mt.search.document_search import DocumentSearch
@@ -23,8 +24,9 @@ class Translator:
 
     The keyword arguments are the settings of docs/reference.md, such as `proposal`, `channel`,
     `lm`, `k`, `beam` and `weights`. `annotate` may add features to each pool before the search.
-    `glossary` is a file, or maps source terms to their translations. A model is loaded when it is
-    first needed. A document's result never depends on another's, and threads may share one.
+    `glossary` is a file, or maps source terms to their translations. `cache_size` megabytes of
+    finished work are kept on disk. A model is loaded when it is first needed.
+    A document's result never depends on another's, and threads may share one.
     """
 
     def __init__(
@@ -34,6 +36,7 @@ class Translator:
         *,
         annotate: Callable[[Pool], Pool] | None = None,
         glossary: Mapping[str, str | Sequence[str]] | Glossary | PathLike | None = None,
+        cache_size: int = 0,
         **options: Any,
     ) -> None:
         settings = (settings or Settings()).updated(options).completed()
@@ -41,7 +44,7 @@ class Translator:
         defaults = dict.fromkeys(settings.scores, own.WEIGHT)
         defaults |= {"glossary": glossary_score.WEIGHT} if terms else {}
         self.settings = settings.with_default_weights(defaults)
-        self._flow = Flow(self.settings, terms, annotate)
+        self._flow = Flow(self.settings, terms, annotate, Work(cache_size))
 
     @classmethod
     def from_preset(cls, name: str, **options: Any) -> "Translator":

@@ -8,7 +8,7 @@ import numpy as np
 
 from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool, Sentence, SentenceResult
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.pools import eligible, originals
+from nc_doc_mt.core.pools import eligible, is_read, originals
 from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.scores import context as context_score
 from nc_doc_mt.search.fast import FastSearch
@@ -69,7 +69,8 @@ def search(
             raise UserError(f"{pool.locate(index)}: {error}") from error
         history.append(prefixes)
         states = [states[prefix.parent] for prefix in prefixes]
-        if lm and in_context and _is_read(sentence, candidates) and index + 1 < len(pool.sentences):
+        is_last = index + 1 == len(pool.sentences)
+        if lm and in_context and is_read(sentence, candidates[0]) and not is_last:
             texts = [prefix.last.translation for prefix in prefixes if prefix.last]
             states, has_context = lm.advance(states, texts), True
         on_sentence()
@@ -94,7 +95,7 @@ class _Step:
         has_context: bool,
     ) -> list[_Prefix]:
         """The prefixes that stay, one sentence longer. Tables are [prefixes, candidates]."""
-        lm = self.lm if _is_read(sentence, candidates) else None
+        lm = self.lm if is_read(sentence, candidates[0]) else None
         if lm and self.shortcut:
             candidates = self.shortcut.shortlist(lm, states[0], candidates, self.weights, self.beam)
         texts = [candidate.text for candidate in candidates]
@@ -127,11 +128,6 @@ class _Step:
         if not kept:
             raise UserError("no candidate has a score that is a number")
         return kept
-
-
-def _is_read(sentence: Sentence, candidates: Sequence[Candidate]) -> bool:
-    """An empty line of aligned input is no sentence, so the LM does not read it."""
-    return bool(sentence.source.strip() or candidates[0].text)
 
 
 def _trace_back(history: Sequence[Sequence[_Prefix]]) -> tuple[SentenceResult, ...]:

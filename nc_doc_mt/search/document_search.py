@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nc_doc_mt.core.documents import DocumentResult, Pool
-from nc_doc_mt.core.pools import eligible
+from nc_doc_mt.core.pools import eligible, is_read
 from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.core.protocols import PrefixScorer
 from nc_doc_mt.scores import context as context_score
@@ -74,7 +74,7 @@ class DocumentSearch:
         for index, chosen in enumerate(result.sentences):
             texts = [candidate.text for candidate in eligible(pool, index)]
             after = added = np.zeros(len(texts))
-            if self.lm and (chosen.sentence.source.strip() or chosen.translation):
+            if self.lm and is_read(chosen.sentence, chosen.candidate):
                 after = self.lm.score([state], texts)[0]
                 if with_context and has_context:
                     added = after - context_score.alone(self.lm, texts)

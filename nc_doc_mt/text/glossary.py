@@ -1,80 +1,206 @@
 """Required terms, and how they are found in a sentence and its translations."""
 
+import collections
+import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import regex
+from anyascii import anyascii
 
 from nc_doc_mt.core.documents import Pool
+from nc_doc_mt.text.capitals import in_usual_case, is_in_capitals
+from nc_doc_mt.text.dictionary import lemma
+from nc_doc_mt.text.spans import TAG, UNSPACED, protected_spans
 from nc_doc_mt.text.words import split_words
 
-_Term = tuple[str, ...]
+_TOKEN = regex.compile(rf"[\w\p{{Cf}}--[{UNSPACED}]]+|\S", regex.V1)
+_ACRONYM = 4  # letters, at most, of a term in capitals that may also be an ordinary word
+_USUAL_SOURCES = ("de", "fr")  # tried where no language is named
+
+
+@dataclass(frozen=True)
+class Entry:
+    source: str
+    targets: tuple[str, ...]  # any is accepted; the first is supplied
+
+    def __str__(self) -> str:
+        return f"{' or '.join(map(repr, self.targets))} for {self.source!r}"
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """Where a source sentence has a term."""
+
+    entry: Entry
+    start: int
+    end: int
+    is_inflected: bool
 
 
 class Glossary:
     """Source terms, each with the translations that are accepted for it.
 
-    Terms match whole words in any letter case. Where source terms overlap, the longest counts.
+    Terms match whole words, in any form and any letter case; acronyms only in capitals. Where
+    source terms overlap, the longest counts, and then one that is spelt as in the sentence.
     """
 
-    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
-        self._targets: dict[_Term, dict[_Term, str]] = {}
-        self._names: dict[_Term, str] = {}
-        for source, target in pairs:
-            self._names.setdefault(_tokens(source), source)
-            self._targets.setdefault(_tokens(source), {})[_tokens(target)] = target
-        self._lengths = sorted({len(term) for term in self._targets if term}, reverse=True)
+    def __init__(
+        self,
+        pairs: Iterable[tuple[str, str]],
+        source_language: str | None = None,
+        target_language: str = "en",
+    ) -> None:
+        self.pairs = tuple(pairs)
+        self.source_language, self.target_language = source_language, target_language
+        grouped = collections.defaultdict(list)
+        for source, target in self.pairs:
+            grouped[tuple(map(_key, _TOKEN.findall(source)))].append((source, target))
+        self._by_first_word = collections.defaultdict(list)
+        self._words = {_folded(word) for words in grouped for word in words}
+        self._beginnings = set(map(_beginning, self._words))
+        for words, rows in grouped.items():
+            entry = Entry(rows[0][0], tuple(dict.fromkeys(target for _, target in rows)))
+            first = _TOKEN.findall(entry.source)[:1]
+            for form in self._source_forms(first[0]) if len(words) > 1 else first:
+                self._by_first_word[_folded(form)].append(entry)
 
     def identity(self) -> object:
         """What a batch job's fingerprint holds of the glossary. Its form must never change."""
-        return {"_targets": self._targets, "_names": self._names, "_lengths": self._lengths}
+        targets: dict[tuple[str, ...], dict[tuple[str, ...], str]] = {}
+        names: dict[tuple[str, ...], str] = {}
+        for source, target in self.pairs:
+            names.setdefault(_identifying(source), source)
+            targets.setdefault(_identifying(source), {})[_identifying(target)] = target
+        lengths = sorted({len(term) for term in targets if term}, reverse=True)
+        return {"_targets": targets, "_names": names, "_lengths": lengths}
+
+    def occurrences(self, source: str) -> list[Occurrence]:
+        for start, end in protected_spans(source):
+            source = source[:start] + " " * (end - start) + source[end:]
+        if is_in_capitals(source):
+            source = in_usual_case(source, self.source_language)
+        tokens, found, at = list(_TOKEN.finditer(source)), [], 0
+        words = [token[0] for token in tokens]
+        while at < len(words):
+            forms = map(_folded, [*self._source_forms(words[at]), words[at].removesuffix("s")])
+            entries = (entry for form in forms for entry in self._by_first_word.get(form, ()))
+            fits = {entry: fit for entry in entries if (fit := self._fit(entry, words, at))}
+            if fits:
+                entry = max(fits, key=fits.__getitem__)
+                size, is_exact, _ = fits[entry]
+                end = tokens[at + size - 1].end()
+                found.append(Occurrence(entry, tokens[at].start(), end, not is_exact))
+                at += size - 1
+            at += 1
+        return found
+
+    def required(self, source: str) -> list[Entry]:
+        return list(dict.fromkeys(each.entry for each in self.occurrences(source)))
 
     def terms_in(self, source: str) -> tuple[tuple[str, str], ...]:
         """Each term of a source sentence, with its first translation."""
-        required = self._required(source)
-        return tuple((self._names[t], next(iter(self._targets[t].values()))) for t in required)
+        return tuple((entry.source, entry.targets[0]) for entry in self.required(source))
+
+    def uses(self, entry: Entry, text: str) -> list[tuple[int, int]]:
+        """The start and end of each place where a translation has the term."""
+        tokens = list(_TOKEN.finditer(regex.sub(TAG, lambda tag: " " * len(tag[0]), text)))
+        return [
+            (tokens[at].start(), tokens[at + len(term) - 1].end())
+            for term in map(_TOKEN.findall, entry.targets)
+            for at in range(len(tokens) - len(term) + 1)
+            if all(self._renders(tokens[at + i][0], word) for i, word in enumerate(term))
+        ]
 
     def count_used(self, source: str, texts: Iterable[str]) -> list[int]:
         """For each translation, how many of the source's terms it renders as required."""
-        required = self._required(source)
-        return [sum(self._uses(_tokens(text), term) for term in required) for text in texts]
+        required = self.required(source)
+        return [sum(bool(self.uses(entry, text)) for entry in required) for text in texts]
+
+    def unused(self, source: str, texts: Sequence[str]) -> list[Entry]:
+        """The source's terms that none of these translations has."""
+        return [e for e in self.required(source) if not any(self.uses(e, text) for text in texts)]
 
     def applies_to(self, pool: Pool) -> bool:
-        return any(self._required(sentence.source) for sentence in pool.sentences)
+        return any(self.occurrences(sentence.source) for sentence in pool.sentences)
 
     def unmet(self, pool: Pool) -> list[str]:
         """Returns a message for each sentence with a term that none of its candidates uses."""
-        messages = []
-        for index, sentence in enumerate(pool.sentences):
-            if not sentence.candidates or sentence.pinned is not None:
-                continue
-            texts = [_tokens(candidate.text) for candidate in sentence.candidates]
-            missing = [
-                f"{' or '.join(map(repr, self._targets[term].values()))} for {self._names[term]!r}"
-                for term in self._required(sentence.source)
-                if not any(self._uses(text, term) for text in texts)
-            ]
-            if missing:
-                messages.append(f"{pool.locate(index)}: no candidate has {', '.join(missing)}")
-        return messages
+        return [
+            f"{pool.locate(index)}: no candidate has {', '.join(map(str, missing))}"
+            for index, sentence in enumerate(pool.sentences)
+            if sentence.candidates and sentence.pinned is None
+            if (missing := self.unused(sentence.source, [c.text for c in sentence.candidates]))
+        ]
 
-    def _required(self, source: str) -> list[_Term]:
-        tokens, found, start = _tokens(source), {}, 0
-        while start < len(tokens):
-            spans = (tokens[start : start + length] for length in self._lengths)
-            term = next((span for span in spans if span in self._targets), ())
-            if term:
-                found[term] = True
-            start += len(term) or 1
-        return list(found)
+    def _fit(self, entry: Entry, words: Sequence[str], at: int) -> tuple[int, bool, bool] | None:
+        """If the term starts there: its length, and whether its form and its case are the same."""
+        term = _TOKEN.findall(entry.source)
+        found = words[at : at + len(term)]
+        if len(found) < len(term):
+            return None
+        for word, wanted in zip(found, term, strict=True):
+            forms = self._source_forms(word)
+            # Within a term, an adjective is inflected in the glossary too.
+            accepted = self._source_forms(wanted) if len(term) > 1 else [wanted]
+            if _is_acronym(wanted):
+                fits = _normal(word).removesuffix("s") == _normal(wanted)
+            elif self.source_language == "de" and wanted[0].isupper() and len(term) == 1:
+                fits = not forms[-1].islower() and _folded(wanted) in map(_folded, forms)  # wagen
+            else:
+                fits = bool({*map(_folded, forms)} & {*map(_folded, accepted)})
+            if not fits:
+                return None
+        return len(term), [*map(_folded, found)] == [*map(_folded, term)], found == term
 
-    def _uses(self, text: _Term, term: _Term) -> bool:
-        return any(
-            text[start : start + len(target)] == target
-            for target in self._targets[term]
-            for start in range(len(text))
+    def _source_forms(self, word: str) -> list[str]:
+        """The word, and then its dictionary forms."""
+        word = _normal(word)
+        languages: Sequence[str] = [self.source_language] if self.source_language else []
+        if not languages and _beginning(word) in self._beginnings:
+            languages = () if _folded(word) in self._words else _USUAL_SOURCES
+        if word.lower() == word.upper():
+            return [word]
+        usual = word.capitalize() if word.isupper() else word
+        return [word, *(lemma(usual, language) for language in languages)]
+
+    def _renders(self, word: str, wanted: str) -> bool:
+        if _is_acronym(wanted):
+            return _normal(word).removesuffix("s") == _normal(wanted)
+        word, wanted = _folded(word), _folded(wanted)
+        if word in (wanted, f"{wanted}s"):
+            return True
+        is_cased = word != word.upper()
+        return (
+            is_cased
+            and word[0] == wanted[0]
+            and _folded(lemma(word, self.target_language)) == wanted
         )
 
 
-def _tokens(text: str) -> _Term:
+def _is_acronym(word: str) -> bool:
+    return word.isupper() and 1 < len(word) <= _ACRONYM
+
+
+def _key(word: str) -> str:
+    return _normal(word) if _is_acronym(word) else _folded(word)
+
+
+@functools.lru_cache(2**16)
+def _normal(word: str) -> str:
+    return unicodedata.normalize("NFKC", regex.sub(r"\p{Cf}", "", word) or word).replace("’", "'")
+
+
+def _folded(word: str) -> str:
+    return _normal(word).casefold()
+
+
+def _beginning(word: str) -> str:
+    return anyascii(_folded(word))[:3]
+
+
+def _identifying(text: str) -> tuple[str, ...]:
     folded = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
     return tuple(token for word in split_words(folded) for token in re.findall(r"\w+|\W", word))

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 
-from nc_doc_mt.text.spans import without_spans
+from nc_doc_mt.text.spans import protected_spans, without_spans
 
 _POWERS = {
     2: "hundred|百",
@@ -27,6 +28,7 @@ _SCALE = "|".join(
 )
 _DIGITS = r"\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,:]\d+)*"
 _NUMBER = re.compile(rf"({_DIGITS})(?:[ 多余-]?({_SCALE}))?")
+_LONG = 3  # digits
 
 _COUNTS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -54,9 +56,58 @@ def lost_numbers(source: str, translation: str) -> int:
 
     Where a number can be read in several ways, such as 1.284 or 18.30, any of them counts.
     """
-    wanted = list(_numbers(_folded(source)))
+    return len(_lost(source, translation))
+
+
+def with_right_numbers(source: str, translation: str) -> str:
+    """Puts the source's long numbers in place of as many that the translation has made up.
+
+    Short ones stay, since they are often converted rightly: 18 Uhr is 6 in the evening.
+    """
+    lost, known = _lost(source, translation), _values(_folded(source))
+    spans = protected_spans(translation)
+    made_up = [
+        match
+        for match in _NUMBER.finditer(translation)
+        if not any(start <= match.start() < end for start, end in spans)
+        and not _values(_folded(match[0])) & known
+    ]
+    if len(lost) != len(made_up):
+        return translation
+    for number, match in reversed(list(zip(lost, made_up, strict=True))):
+        if right := _respelled(number, match):
+            translation = translation[: match.start()] + right + translation[match.end() :]
+    return translation
+
+
+@dataclass(frozen=True)
+class _Number:
+    digits: str
+    is_scaled: bool
+    readings: list[set[Decimal]]  # each is one value, or the parts of a date or a time
+
+    def is_in(self, values: set[Decimal]) -> bool:
+        return any(reading <= values for reading in self.readings)
+
+
+def _lost(source: str, translation: str) -> list[_Number]:
+    wanted = list(_numbers(_folded(source))) if re.search(r"\d", source) else []
     found = _values(_folded(translation)) if wanted else set()
-    return sum(not any(reading <= found for reading in readings) for readings in wanted)
+    return [number for number in wanted if not number.is_in(found)]
+
+
+def _respelled(number: _Number, wrong: re.Match[str]) -> str | None:
+    """The number with the translation's separators if it fits them, and else with its own."""
+    digits = re.findall(r"\d", number.digits)
+    if ":" in number.digits or (len(digits) < _LONG and not number.is_scaled):
+        return None
+    if len(digits) == len(re.findall(r"\d", wrong[0])):
+        poured = re.sub(r"\d", lambda _: digits.pop(0), wrong[0])
+        if number.is_in(_values(_folded(poured))):
+            return poured
+    if not number.is_scaled:
+        return number.digits
+    return f"{min(number.readings[0]):.0f}" if len(number.readings) == 1 else None
 
 
 def _folded(text: str) -> str:
@@ -65,8 +116,7 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
 
 
-def _numbers(text: str) -> Iterator[list[set[Decimal]]]:
-    """For each number its readings. A reading is one value, or the parts of a date or a time."""
+def _numbers(text: str) -> Iterator[_Number]:
     matches = list(_NUMBER.finditer(text))
     carried = Decimal(0)
     for match, following in zip(matches, [*matches[1:], None], strict=False):
@@ -79,7 +129,7 @@ def _numbers(text: str) -> Iterator[list[set[Decimal]]]:
         readings = [{value} for value in values]
         if not values or " " in digits or (not scale and _may_be_time_or_day(digits)):
             readings.append({Decimal(part) for part in parts} - {Decimal(0)})
-        yield readings
+        yield _Number(digits, bool(scale), readings)
 
 
 def _may_be_time_or_day(digits: str) -> bool:
@@ -99,7 +149,7 @@ def _whole(digits: str) -> list[Decimal]:
 def _values(text: str) -> set[Decimal]:
     """Every value that a translation can be said to hold."""
     text = _SPELLED.sub(_in_digits, text)
-    found = {value for readings in _numbers(text) for reading in readings for value in reading}
+    found = {value for each in _numbers(text) for reading in each.readings for value in reading}
     # The source may have its word for a million in a language that is not listed here.
     found.update(value for match in _NUMBER.finditer(text) for value in _whole(match[1]))
     for digits in re.findall(r"([\d.]+) ?m\b", text):

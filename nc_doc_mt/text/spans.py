@@ -1,12 +1,14 @@
 """The stretches of a sentence that are not language, and that a translation must keep."""
 
+from collections.abc import Callable
+
 import regex
 
 # Chinese and Japanese go on after a link without a space, so their characters end one.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uffef"
-_WORD = rf"[\w--[{_UNSPACED}]]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uffef"
+_WORD = rf"[\w--[{UNSPACED}]]"
 _START, _END = rf"(?<!{_WORD})", rf"(?!{_WORD})"
-_IN_LINK = rf"[^\s<>\"„“”«»()\[\]{{}}`\p{{Emoji_Presentation}}{_UNSPACED}]"
+_IN_LINK = rf"[^\s<>\"„“”«»()\[\]{{}}`\p{{Emoji_Presentation}}{UNSPACED}]"
 _LINK_REST = rf"(?:{_IN_LINK}|\({_IN_LINK}*\)|\{{{_IN_LINK}*\}})+(?<![.,;:!?'‘’…*])"
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
 _PART = rf"[{_WORD}.+~-]+"
@@ -43,7 +45,7 @@ _PLACEHOLDERS = (
     # Not the German 20%ig, nor a percentage that has lost its space.
     rf"(?<!\d)%(?:\(\w++\)|\d++\$)?[-+0#]?\d*+(?:\.\d++)?l{{0,2}}[sdifuxXr@]{_END}",
     rf"(?<!\d ?)%\d{_END}",
-    r"&(?:[a-z]{2,8}|#\d++|#x[0-9A-Fa-f]++);|\\[nNth](?![a-z])",
+    r"&(?:[a-z]{2,8}|#\d++|#x[0-9A-Fa-f]++);|\\N|(?<=\S)\\n|\\[nth](?![a-z])",
     rf"{_START}[@#](?=\p{{L}}){_WORD}++",
 )
 _SPAN = regex.compile("|".join([TAG, *_LINKS, *_PLACEHOLDERS, *_CODE, EMOJI]), regex.V1)
@@ -57,3 +59,12 @@ def protected_spans(text: str) -> list[tuple[int, int]]:
 def without_spans(text: str) -> str:
     """The text with a space in place of each protected span."""
     return _SPAN.sub(" ", text)
+
+
+def outside_spans(text: str, change: Callable[[str], str]) -> str:
+    """The text with `change` applied to each stretch between its protected spans."""
+    pieces, done = [], 0
+    for start, end in protected_spans(text):
+        pieces += [change(text[done:start]), text[start:end]]
+        done = end
+    return "".join([*pieces, change(text[done:])])

@@ -45,3 +45,32 @@ def test_a_term_is_unmet_only_where_no_candidate_has_it():
     assert GLOSSARY.unmet(pool("Die Bank.", "The bank.")) == [
         "document 'd', sentence 1: no candidate has 'bench' or 'seat' for 'Bank'"
     ]
+
+
+@pytest.mark.parametrize(
+    ("term", "source", "fires"),
+    [
+        ("Vertrag", "Die Verträge sind gültig.", True),
+        ("Arzt", "Von den ÄRZTEN.", True),
+        ("rote Karte", "Mit zwei <i>roten</i> Karten.", True),
+        ("Vertrag", "Der Ver\u00adtrag.", True),
+        ("Wagen", "der wagen? Wir wagen es.", False),
+        ("Hilfe", "Siehe https://example.org/Hilfe", False),
+        ("MIT", "Er kommt mit dem Zug.", False),
+        ("MIT", "ER KOMMT MIT DEM ZUG.", False),
+        ("MIT", "Er lehrt am MIT.", True),
+    ],
+)
+def test_a_source_term_is_found_in_any_form_but_an_acronym_only_in_capitals(term, source, fires):
+    assert bool(Glossary([(term, "x")], "de").terms_in(source)) == fires
+
+
+def test_a_target_term_counts_in_any_form_but_an_acronym_only_in_capitals():
+    glossary = Glossary([("Kind", "child"), ("EDV", "IT")], "de")
+    texts = ["The children's IT.", "It is childish."]
+    assert glossary.count_used("Die EDV der Kinder.", texts) == [2, 0]
+
+
+def test_a_form_with_a_line_of_its_own_takes_that_line():
+    glossary = Glossary([("Datum", "date"), ("Daten", "data")], "de")
+    assert glossary.terms_in("Die Daten.") == (("Daten", "data"),)

@@ -52,6 +52,11 @@ class JaxModel(Model):
     def language_model(self) -> PrefixScorer[Any]:
         return prefix_scorer(self._loaded(Direction()), self._placement, self.options.max_context)
 
+    def context_sentences(self, direction: Direction) -> int:
+        if self.options.sample:  # whose seed they are part of
+            return super().context_sentences(direction)
+        return encoding.translation_module(self._loaded(direction)).config.context_sentences
+
     def unknown_characters(self, characters: Collection[str], direction: Direction) -> set[str]:
         model = self._loaded(direction)
         tokenizer = model.output_tokenizer if direction.backwards else model.input_tokenizer

@@ -1,0 +1,169 @@
+"""Tags and emoji: taken out of a sentence, and put into its translation at the like place.
+
+A stand-in or a bracket in their place makes a model leave the words beside it untranslated.
+"""
+
+import collections
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import regex
+
+from nc_doc_mt.text.places import Places, Token, tokens
+from nc_doc_mt.text.spans import EMOJI, TAG, UNSPACED, protected_spans
+
+_BREAK = r"(?i:<br ?/?>)|\\[nNth]"
+_MARK = regex.compile(rf"{_BREAK}|(?!<[^<>]*/>)(?:{TAG})|{EMOJI}", regex.V1)
+_PARTS_WORDS = regex.compile(rf"{_BREAK}|{EMOJI}", regex.V1)
+_OPENS = regex.compile(r"<([A-Za-z][\w:-]*)|\{\\([ibus])1\}")
+_CLOSES = regex.compile(r"</([A-Za-z][\w:-]*)|\{\\([ibus])0?\}")
+_ENDS_WORD = regex.compile(r"[\s,.;:!?)，。！？]|$")
+_IS_UNSPACED = regex.compile(f"[{UNSPACED}]")
+_ENOUGH = 0.5  # of the words of a phrase, for it to count as found
+
+
+@dataclass(frozen=True)
+class Mark:
+    text: str  # with the white space that left the sentence with it
+    offset: int  # in the sentence without its marks
+    leans_right: bool  # it belongs to the word after it
+    is_space: bool = False  # nothing else parts the words on its two sides
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A sentence as its `plain` text and its marks."""
+
+    plain: str
+    marks: tuple[Mark, ...] = ()
+
+    @classmethod
+    def of(cls, text: str) -> "Marked":
+        spans = [span for span in protected_spans(text) if _MARK.fullmatch(text, *span)]
+        closing = set(_pairs([text[start:end] for start, end in spans]).values())
+        run_ends = dict(spans)  # for the start of each mark, where the marks that touch it end
+        for start, end in reversed(spans):
+            run_ends[start] = run_ends.get(end, end)
+        plain, marks, done = "", [], 0
+        for index, (start, end) in enumerate(spans):
+            plain, mark, done = plain + text[done:start], text[start:end], end
+            stands_apart = bool(_ENDS_WORD.match(text, run_ends[start]))
+            is_space = bool(plain[-1:].strip() and not stands_apart and _PARTS_WORDS.match(mark))
+            if not plain:
+                done = len(text) - len(text[end:].lstrip())
+                mark = text[start:done]
+            elif stands_apart:
+                plain, mark = plain.rstrip(), plain[len(plain.rstrip()) :] + mark
+            plain += " " * is_space
+            marks.append(
+                Mark(mark, len(plain), not stands_apart and index not in closing, is_space)
+            )
+        return cls(plain + text[done:], tuple(marks))
+
+    @property
+    def phrases(self) -> list[str]:
+        """What each outer pair of tags encloses, if that is only part of the sentence."""
+        enclosed = (self._enclosed(*pair) for pair in self._outer_pairs())
+        every = sum(map(str.isalpha, self.plain))
+        return [phrase for phrase in enclosed if 0 < sum(map(str.isalpha, phrase)) < every]
+
+    def is_kept_by(self, other: "Marked") -> bool:
+        ours, theirs = ([mark.text.strip() for mark in each.marks] for each in (self, other))
+        is_balanced = len(_pairs(theirs)) >= len(_pairs(ours))
+        return collections.Counter(ours) == collections.Counter(theirs) and is_balanced
+
+    def put_into(self, text: str, hints: Mapping[str, Sequence[str]] | None = None) -> str:
+        """A translation with these marks. `hints` are translations of the `phrases`."""
+        if not self.marks or self.is_kept_by(theirs := Marked.of(text)):
+            return text
+        text, pieces, done = theirs.plain, [], 0
+        for offset, _, index in sorted(self._by_phrase(self._by_place(text), text, hints or {})):
+            mark, before = self.marks[index], text[done:offset]
+            pieces += [before.rstrip() if mark.is_space else before, mark.text]
+            done = offset
+        return "".join([*pieces, text[done:]])
+
+    def _by_place(self, text: str) -> list[int]:
+        """An offset in the translation for each mark, in their order."""
+        places = Places(self.plain, text)
+        gaps = [places.gap(mark.offset, mark.leans_right) for mark in self.marks]
+        for first, last in _pairs([mark.text.strip() for mark in self.marks]).items():
+            if gaps[first] >= gaps[last] and self._enclosed(first, last):
+                words = [g for g, token in enumerate(places.translation) if token.is_word]
+                gaps[first] = min(words, key=lambda g: abs(g - gaps[first]), default=0)
+                gaps[last] = min(gaps[first] + 1, len(places.translation))
+        offsets = [places.offset(g, m.leans_right) for g, m in zip(gaps, self.marks, strict=True)]
+        edges = {0: 0, len(self.plain): len(text)}
+        offsets = [edges.get(m.offset, at) for m, at in zip(self.marks, offsets, strict=True)]
+        return list(itertools.accumulate(offsets, max))
+
+    def _by_phrase(
+        self, offsets: list[int], text: str, hints: Mapping[str, Sequence[str]]
+    ) -> list[tuple[int, int, int]]:
+        """Moves outer pairs to where their phrases are found, unless two would then overlap.
+
+        Gives for each mark its offset, that of the start of its outer pair, and its index.
+        """
+        ranges, phrases, words = {}, self.phrases, tokens(text)
+        for first, last in self._outer_pairs():
+            phrase, guess = self._enclosed(first, last), (offsets[first], offsets[last])
+            wanted = [*hints.get(phrase, ()), phrase] if phrase in phrases else []
+            ranges[first, last] = _found(wanted, words, guess[0]) or guess
+        if any(a[1] > b[0] for a, b in itertools.pairwise(sorted(ranges.values()))):
+            return [(offset, 0, index) for index, offset in enumerate(offsets)]
+        placed = [(offset, offset, index) for index, offset in enumerate(offsets)]
+        for (first, last), (start, end) in ranges.items():
+            begins, ends = self.marks[first].offset, self.marks[last].offset
+            marks = (replace(m, offset=m.offset - begins) for m in self.marks[first : last + 1])
+            inner = Marked(self.plain[begins:ends], tuple(marks))._by_place(text[start:end])
+            placed[first : last + 1] = [(start + at, start, i) for i, at in enumerate(inner, first)]
+        return placed
+
+    def _outer_pairs(self) -> list[tuple[int, int]]:
+        outer: list[tuple[int, int]] = []
+        for first, last in sorted(_pairs([mark.text.strip() for mark in self.marks]).items()):
+            if not outer or first > outer[-1][1]:
+                outer.append((first, last))
+        return outer
+
+    def _enclosed(self, first: int, last: int) -> str:
+        return self.plain[self.marks[first].offset : self.marks[last].offset].strip()
+
+
+def _pairs(marks: Sequence[str]) -> dict[int, int]:
+    """The index of each opening tag that is closed in its turn, and that of its closing tag."""
+    pairs, stack = {}, list[tuple[str, int]]()
+    for index, mark in enumerate(marks):
+        if opens := _OPENS.match(mark):
+            stack.append(((opens[1] or opens[2]).lower(), index))
+        elif closes := _CLOSES.match(mark):
+            names = [name for name, _ in reversed(stack)]
+            if (name := (closes[1] or closes[2]).lower()) in names:
+                depth = len(stack) - 1 - names.index(name)
+                pairs[stack[depth][1]] = index
+                del stack[depth:]
+    return pairs
+
+
+def _found(wanted: Sequence[str], words: Sequence[Token], near: int) -> tuple[int, int] | None:
+    """The start and end of the words that are most like one of the `wanted` phrases."""
+    best, found = (_ENOUGH, -float("inf")), None
+    own = [word.stem for word in words]
+    for phrase in wanted:
+        stems = {token.stem: _weight(token) for token in tokens(phrase) if token.is_word}
+        hits = [index for index, stem in enumerate(own) if stem in stems]
+        for first, last in itertools.combinations_with_replacement(hits, 2):
+            if last - first <= 2 * len(stems):
+                inside = {own[i]: _weight(words[i]) for i in range(first, last + 1)}
+                shared = sum(stems[stem] for stem in inside.keys() & stems.keys())
+                size = sum(map(_weight, words[first : last + 1]))
+                likeness = 2 * shared / (size + sum(stems.values()))
+                if (rank := (likeness, -abs(words[first].start - near))) > best:
+                    best, found = rank, (words[first].start, words[last].end)
+    return found
+
+
+def _weight(token: Token) -> float:
+    """An article counts for less than a noun."""
+    return 1.0 if len(token.text) > 3 or _IS_UNSPACED.match(token.text) else 0.4
