@@ -35,6 +35,8 @@ setup(
         "optax>=0.2.9",
         "orbax-checkpoint>=0.12.13",
         "pycountry>=23.12",
+        "pyromark>=0.10",
+        "pysubs2>=1.8",
         "regex>=2024.4",
         "sacrebleu>=2.6,<2.7",  # statistics for single sentences come from its private methods
         "sacremoses>=0.1.1",
@@ -64,6 +66,7 @@ setup(
             "gguf>=0.17",
             "hypothesis>=6.100",
             "import-linter>=2.1",
+            "markdown-it-py>=3",
             "mypy>=1.11",
             "openai>=3.76",
             "pytest>=8",

@@ -61,7 +61,12 @@ class Source:
 
     def files(self) -> list[str]:
         """The input's path, and those of the files that go with it."""
-        others = (self.options.docids, self.options.source, *self.options.candidates)
+        others = (
+            self.options.docids,
+            self.options.source,
+            self.options.pins,
+            *self.options.candidates,
+        )
         return [self.path, *(os.fspath(other) for other in others if other)]
 
     @functools.cached_property
@@ -72,7 +77,9 @@ class Source:
     def articles(self) -> list[str]:
         """The relative paths of a folder's files, in order, without the hidden ones."""
         if len(self.files()) > 1:
-            raise UserError(f"{self.path}: --docids, --source and --candidates go with one file")
+            raise UserError(
+                f"{self.path}: --docids, --source, --pins and --candidates go with one file"
+            )
         return sorted(_files_under(as_path(self.path)))
 
     def items(self) -> Iterator[Item]:
@@ -119,7 +126,7 @@ class Source:
         """The path and the options that were given, as JSON, and valid from any folder."""
         usual = ReadOptions()
         given = {k: v for k, v in vars(self.options).items() if v != getattr(usual, k)}
-        for name in given.keys() & {"docids", "source"}:
+        for name in given.keys() & {"docids", "source", "pins"}:
             given[name] = absolute(given[name])
         for name in given.keys() & {"candidates", "references"}:
             given[name] = [absolute(path) for path in given[name]]

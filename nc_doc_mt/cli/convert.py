@@ -6,6 +6,9 @@ import logging
 from nc_doc_mt import formats
 from nc_doc_mt.candidates.glossary import warn_of_unused
 from nc_doc_mt.cli import inputs
+from nc_doc_mt.formats import writing
+from nc_doc_mt.formats.jsonl import JSONL
+from nc_doc_mt.formats.lines import extension
 from nc_doc_mt.scores.filling import fill
 from nc_doc_mt.scores.glossary import GlossaryScore
 from nc_doc_mt.text.glossary import Glossary
@@ -24,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     inputs.check_output(args, args.output)
     corpus = inputs.read_input(args, needs_source=False)
+    suffix = extension(args.output or "")
+    if args.source and suffix in corpus.format.extensions and corpus.format is not JSONL:
+        writing.write_translations(corpus, args.output)
+        return
+    writing.check_extension(args.output)
     pools, glossary = corpus.documents, inputs.read_glossary(args)
     if glossary:
         source = args.source_lang and language(args.source_lang).code

@@ -8,6 +8,10 @@ from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, model_options
 from nc_doc_mt.core.documents import DocumentResult
 from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.formats import writing
+from nc_doc_mt.formats.jsonl import JSONL
+from nc_doc_mt.formats.lines import extension
+from nc_doc_mt.formats.sides import is_result
 from nc_doc_mt.search.document_search import DocumentSearch, pool_of
 
 if TYPE_CHECKING:
@@ -30,6 +34,10 @@ def add_arguments(parser: argparse.ArgumentParser, *, pool: bool) -> None:
 def run(args: argparse.Namespace, *, propose: bool) -> None:
     inputs.check_output(args, args.output, args.report)
     corpus = inputs.read_input(args)
+    writing.check_extension(args.output, corpus)
+    if not propose and _only_layout(args, corpus):
+        writing.write_translations(corpus, args.output)
+        return
     context = model_options.read_context(args)
     translator = model_options.build_translator(args)
     model_options.check_feature_weights(translator.settings, corpus.documents)
@@ -38,6 +46,12 @@ def run(args: argparse.Namespace, *, propose: bool) -> None:
     formats.write_results(corpus, results, args.output)
     if args.report:
         _write_report(args.report, corpus.name, translator, context, results)
+
+
+def _only_layout(args: argparse.Namespace, corpus: formats.Corpus) -> bool:
+    """Whether a result is to be put into its source's layout, which takes no model."""
+    asks_more = args.candidates or args.report or extension(args.output or "") == ".jsonl"
+    return bool(args.source) and not asks_more and corpus.format is not JSONL and is_result(corpus)
 
 
 def _write_report(

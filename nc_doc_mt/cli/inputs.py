@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+from typing import Any
 
 from nc_doc_mt import formats
 from nc_doc_mt.core.errors import UserError
@@ -17,7 +18,7 @@ logger = logging.getLogger(__name__)
 # The options of any command that name files to read.
 _INPUTS = (
     *("input", "docids", "source", "candidates", "ref", "hypotheses"),
-    *("glossary", "context", "weights", "gin_file"),
+    *("glossary", "pins", "context", "weights", "gin_file"),
 )
 
 
@@ -41,6 +42,11 @@ def add_input_options(
         help="running text: split it into sentences, and keep its paragraphs",
     )
     group.add_argument("--glossary", metavar="FILE", help="source and target terms, tab-separated")
+    group.add_argument(
+        "--pins",
+        metavar="FILE",
+        help="a line for each sentence; one with text fixes its translation",
+    )
     if references:
         group.add_argument(
             "--ref", action="append", default=[], metavar="FILE", help="references; may repeat"
@@ -76,7 +82,11 @@ def add_format_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGro
 
 def _add_candidate_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("other systems' candidates")
-    group.add_argument("--source", metavar="FILE", help="the source of an n-best list")
+    group.add_argument(
+        "--source",
+        metavar="FILE",
+        help="the source of a list, a pool or a result; gives the layout",
+    )
     group.add_argument(
         "--candidates",
         action="append",
@@ -89,6 +99,9 @@ def _add_candidate_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the field of an n-best list that is the proposal score; or total, or none",
     )
+    group.add_argument(
+        "--log-base", choices=("2", "e"), help="of fairseq's scores: e before 2020 (default: 2)"
+    )
 
 
 def read_options(args: argparse.Namespace) -> formats.ReadOptions:
@@ -97,13 +110,25 @@ def read_options(args: argparse.Namespace) -> formats.ReadOptions:
         raise UserError("only one file can come from standard input")
     given = vars(args)
     names = ("format", "encoding", "docids", "collection", "source", "score_feature")
-    plain = {name: given[name] for name in (*names, "source_lang", "target_lang") if name in given}
+    plain = {name: given[name] for name in (*names, "pins", "log_base") if name in given}
     return formats.ReadOptions(
         **plain,
+        **_languages(args),
         candidates=tuple(given.get("candidates") or ()),
         references=tuple(given.get("ref") or ()),
         restore=given.get("restore", True),
     )
+
+
+def _languages(args: argparse.Namespace) -> dict[str, Any]:
+    """Those of the options, or else of the preset and the gin files."""
+    found = {name: getattr(args, name, None) for name in ("source_lang", "target_lang")}
+    if hasattr(args, "preset") and (args.preset or args.gin_file or args.gin_bindings):
+        from nc_doc_mt.pipeline.settings import configured
+
+        settings = configured(args.preset, args.gin_file, args.gin_bindings, args.gin_search_paths)
+        return {name: code or getattr(settings, name) for name, code in found.items()}
+    return found
 
 
 def read_input(args: argparse.Namespace, *, needs_source: bool = True) -> formats.Corpus:

@@ -4,6 +4,7 @@ import argparse
 
 from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, model_options
+from nc_doc_mt.formats.writing import check_extension
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     inputs.check_output(args, args.output)
+    check_extension(args.output)
     corpus = inputs.read_input(args)
     pools = list(model_options.build_translator(args).propose_all(corpus.documents))
     formats.write_pools(pools, args.output)

@@ -48,11 +48,14 @@ def _by_document(other: Corpus, corpus: Corpus) -> list[Sentence]:
 
 def _by_line(other: Corpus, corpus: Corpus) -> list[Sentence]:
     rows, documents = other.sentences, corpus.documents
-    lines, line_count = _lines_of(corpus)
+    lines, line_count = lines_of(corpus)
     filled = {index for index, row in enumerate(rows) if not is_blank(row)}
     # Line for line; or with one blank line between documents, as plain text would have them.
     owners = (number for number, d in enumerate(documents) for _ in d.sentences)
-    for layout in (lines, [index + number for index, number in enumerate(owners)]):
+    spaced = [index + number for index, number in enumerate(owners)]
+    # Pins leave most lines empty and may fit both, so the file's length decides first.
+    is_spaced = len(rows) != line_count and len(rows) == max(spaced, default=-1) + 1
+    for layout in (spaced, lines) if is_spaced else (lines, spaced):
         fits = filled.issubset(layout) and len(rows) > max(layout, default=-1)
         if fits and (layout is lines or len(rows) != line_count):
             return [rows[index] for index in layout]
@@ -76,7 +79,7 @@ def _by_line(other: Corpus, corpus: Corpus) -> list[Sentence]:
     return [rows[index] for index in lines]
 
 
-def _lines_of(corpus: Corpus) -> tuple[Sequence[int], int]:
+def lines_of(corpus: Corpus) -> tuple[Sequence[int], int]:
     """Returns each sentence's line, from 0, and the number of lines."""
     if not corpus.format.by_line:
         return range(len(corpus.sentences)), len(corpus.sentences)

@@ -32,6 +32,8 @@ class ReadOptions:
     restore: bool = True
     every_line: bool = False
     verbatim: bool = False
+    pins: PathLike | None = None
+    log_base: str | None = None
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class Format:
         decoded: It is a decoder's list of candidates.
         restorable: Its text may be tokenised, escaped or split into subwords.
         labelled: It marks its source as such, which so never stands for a translation.
+        one_piece: Its markup runs from sentence to sentence, so --docids cannot divide it.
+        by_cue: Of subtitles, turns a block of sentences into one with a sentence for each cue.
     """
 
     name: str
@@ -92,6 +96,8 @@ class Format:
     decoded: bool = False
     restorable: bool = False
     labelled: bool = False
+    one_piece: bool = False
+    by_cue: Callable[[Block], Block] | None = None
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,13 @@ _UNKNOWN_IN_REFERENCE = "<<unk>>"
 
 @dataclass
 class _Entry:
-    """A sentence's records so far. `score` and `kind` are of the last H or D line."""
+    """A sentence's records so far. `score` and `kind` are of the last H or D line.
+
+    `unit` is the natural log of the scores' base.
+    """
 
     place: str
+    unit: float
     source: str | None = None
     references: tuple[str, ...] = ()
     candidates: list[Candidate] = field(default_factory=list)
@@ -45,7 +49,7 @@ class _Entry:
             if (self.kind, kind) == ("H", "D"):
                 self.candidates.pop()
             numbered.check_room(self.candidates, number, place)
-            self.candidates.append(Candidate("".join(text)))
+            self.candidates.append(Candidate(numbered.without_marks("".join(text))))
             self.score, self.kind = numbered.parse_score(score, place), kind
 
     def _add_token_scores(self, rest: str, place: str) -> None:
@@ -56,7 +60,7 @@ class _Entry:
         # P is rounded to four places. H is not, but is a mean only under the default --lenpen.
         if abs(total - unrounded) <= 1e-4 * len(scores):
             total = unrounded
-        proposal = numbered.parse_score(repr(total * math.log(2)), place) if scores else None
+        proposal = numbered.parse_score(repr(total * self.unit), place) if scores else None
         self.candidates[-1] = replace(self.candidates[-1], proposal=proposal)
         self.kind = ""
 
@@ -70,10 +74,11 @@ def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     if options.score_feature not in (None, "none", "total"):
         raise UserError(f"{file.name}: fairseq has one score; --score-feature can be total or none")
     entries: dict[int, _Entry] = {}
+    unit = 1.0 if options.log_base == "e" else math.log(2)
     for line in file.lines():
         if record := _RECORD.fullmatch(line.text):
             number = int(record[2])
-            entries.setdefault(number, _Entry(line.place)).add(
+            entries.setdefault(number, _Entry(line.place, unit)).add(
                 record[1], number, record[3], line.place
             )
     if not entries and file.head.strip():

@@ -102,7 +102,7 @@ def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
         first = places.setdefault(document.id, line.place)
         if first != line.place and not error:
             error = UserError(f"{line.place}: the id {document.id!r} is repeated; see {first}")
-        if number > 1:
+        if number > 1 and options.docids is None:
             yield "\n"
         yield Block(document, ("", *["\n"] * len(document.sentences)), error)
 

@@ -10,8 +10,19 @@ CANDIDATES = 10_000
 LINE_CHARACTERS = 8_000_000
 JSON_LINE_CHARACTERS = 128_000_000
 MARKUP_CHARACTERS = 256_000_000
+MARKDOWN_CHARACTERS = 8_000_000
+HELD_BYTES = 512_000_000
+HELD_LINES = 1_000_000
+HELD_LIST_LINES = 5_000_000
 NESTING = 100
 MISSING_SENTENCES = 1_000_000
+
+
+def too_much(name: str, count: int, unit: str) -> UserError:
+    return UserError(
+        f"{name}: more than {count:,} {unit}, which is too much to hold in memory; "
+        "use `nc-doc-mt batch`, or split the file"
+    )
 
 
 def check_document(document: Document) -> None:

@@ -7,7 +7,6 @@ import io
 import itertools
 import os
 import re
-import shutil
 import sys
 import tempfile
 import weakref
@@ -23,10 +22,11 @@ from nc_doc_mt.formats import encodings, limits
 
 _CHUNK = 1 << 16
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+EXPORT = "export it as XLIFF with a CAT tool such as Okapi or OmegaT, and translate that"
 _NOT_TEXT = {
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"): "an Office file or a zip archive",
-    (b"%PDF-",): "a PDF file",
-    (b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd"): "an archive, and not gzip's",
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"): f"an Office file or a zip archive; {EXPORT}",
+    (b"%PDF-",): f"a PDF file; {EXPORT}",
+    (b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd"): "an archive other than gzip; unpack it",
 }
 # Bytes that cannot be decoded become NUL, which no text holds, so one test finds both faults.
 _AS_NUL = "nc_doc_mt.nul"
@@ -42,19 +42,24 @@ class Line(NamedTuple):
 
 
 class TextFile:
-    """A file that can be read many times over. The path `-` is standard input."""
+    """A file that can be read many times over. The path `-` is standard input.
 
-    def __init__(self, path: PathLike, encoding: str | None = None) -> None:
+    One that is to be `held` in memory is measured first, and refused if it is too large.
+    """
+
+    def __init__(self, path: PathLike, encoding: str | None = None, held: bool = False) -> None:
         self._path = os.fspath(path)
         self.name = "standard input" if self._path == "-" else self._path
         self.extension = extension(path)
         with self._errors():
-            self._stored = self._spooled()
+            self._stored = self._spooled(limits.HELD_BYTES if held else sys.maxsize)
         with self._open_bytes() as file:
             start = file.read(8)
             for magic, kind in _NOT_TEXT.items():
                 if start.startswith(magic):
-                    raise UserError(f"{self.name}: this is {kind}; save it as plain text")
+                    raise UserError(f"{self.name}: this is {kind}")
+            file.seek(0)
+            self.line_count = self._measured(file) if held else 0
             file.seek(0)
             self.encoding = encodings.choose(file, self.name, encoding)
         with self._open_text("\n") as text:
@@ -89,17 +94,28 @@ class TextFile:
                 raise line.error
             yield line
 
-    def text(self) -> str:
-        """Returns the whole file, with line feeds for line ends."""
+    def text(self, limit: int = limits.MARKUP_CHARACTERS, *, exact: bool = False) -> str:
+        """Returns the whole file: unless `exact`, with line feeds for line ends and no BOM."""
         with self._open_text("\n") as file:
-            text = "".join(itertools.islice(_chunks(file), limits.MARKUP_CHARACTERS // _CHUNK + 1))
-        if len(text) > limits.MARKUP_CHARACTERS:
-            raise UserError(f"{self.name}: more than {limits.MARKUP_CHARACTERS:,} characters")
-        text = text.lstrip("\ufeff").replace("\r\n", "\n").replace(self._newline, "\n")
+            text = "".join(itertools.islice(_chunks(file), limit // _CHUNK + 1))
+        if len(text) > limit:
+            raise UserError(f"{self.name}: more than {limit:,} characters; split the file")
+        if not exact:
+            text = text.lstrip("\ufeff").replace("\r\n", "\n").replace(self._newline, "\n")
         if "\0" in text:
             number = text.count("\n", 0, text.index("\0")) + 1
             raise self._undecodable(f"{self.name}:{number}")
         return text
+
+    def _measured(self, file: IO[bytes]) -> int:
+        """Returns the number of lines, at the speed of reading bytes."""
+        size = feeds = returns = 0
+        while chunk := file.read(16 * _CHUNK):
+            size, feeds = size + len(chunk), feeds + chunk.count(b"\n")
+            returns += 0 if feeds else chunk.count(b"\r")
+            if size > limits.HELD_BYTES:
+                raise limits.too_much(self.name, limits.HELD_BYTES, "bytes")
+        return feeds or returns
 
     def _undecodable(self, place: str) -> UserError:
         return UserError(
@@ -107,7 +123,7 @@ class TextFile:
             "repair the line, or name the file's --encoding"
         )
 
-    def _spooled(self) -> str:
+    def _spooled(self, limit: int) -> str:
         """Returns a path that can be read again: for a pipe, that of a copy."""
         path = self._path
         if path != "-" and (not os.path.exists(path) or os.path.isfile(path)):
@@ -118,7 +134,8 @@ class TextFile:
             open(descriptor, "wb") as copy,
             contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe,
         ):
-            shutil.copyfileobj(pipe, copy)
+            while copy.tell() <= limit and (chunk := pipe.read(_CHUNK)):
+                copy.write(chunk)
         return stored
 
     @contextlib.contextmanager
@@ -159,7 +176,10 @@ def iter_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
 
 
 def read_lines(path: PathLike, encoding: str | None = None) -> list[str]:
-    return list(iter_lines(path, encoding))
+    file = TextFile(path, encoding, held=True)
+    if file.line_count > limits.HELD_LINES:
+        raise limits.too_much(file.name, limits.HELD_LINES, "lines")
+    return [line.text for line in file.lines()]
 
 
 def _chunks(file: IO[str]) -> Iterator[str]:

@@ -1,9 +1,11 @@
-"""What the SGML and XML test sets share: parallel lists of numbered segments."""
+"""What the SGML and XML formats share: parsing, escaping, and parallel lists of segments."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from lxml import etree
 
 from nc_doc_mt.core.documents import Candidate, Sentence
 from nc_doc_mt.core.errors import UserError
@@ -80,3 +82,27 @@ def refuse_entities(text: str, name: str) -> None:
     if match := re.search("<!ENTITY", text, re.IGNORECASE):
         line = text.count("\n", 0, match.start()) + 1
         raise UserError(f"{name}:{line}: entities are never expanded; write out their text")
+
+
+def parse_xml(text: str, name: str, keep_comments: bool = False) -> etree._Element:
+    refuse_entities(text, name)
+    parser = etree.XMLParser(
+        resolve_entities=False,
+        load_dtd=False,
+        no_network=True,
+        remove_comments=not keep_comments,
+        remove_pis=not keep_comments,
+    )
+    # The text is decoded already, whatever its declaration says. Line numbers must stay.
+    text = re.sub(r"\A\s*<\?xml[^>]*>", lambda match: "\n" * match[0].count("\n"), text)
+    try:
+        root = etree.fromstring(text.encode(), parser)
+    except etree.XMLSyntaxError as error:
+        reason = re.split(
+            r",? (?:use XML_PARSE_HUGE|try XML_PARSE_HUGE|line \d+, column)", error.msg
+        )
+        raise UserError(f"{name}:{error.lineno}: not well-formed XML: {reason[0]}") from None
+    for entity in root.iter(etree.Entity):
+        line = entity.getparent().sourceline
+        raise UserError(f"{name}:{line}: {entity.text} is never expanded; write out its text")
+    return root

@@ -15,7 +15,7 @@ from nc_doc_mt.formats.lines import TextFile
 logger = logging.getLogger(__name__)
 
 _Fields = Mapping[str, list[float]]
-_NAME = re.compile(r"(?<!\S)([^\s=:]+)[=:]")
+_FIELD = re.compile(r"(.+[=:])?(.*)")
 _ALIGNMENT = re.compile(r"(?:\d[\d.,e=-]*[-=,][\d.,e=-]*(?:\s+|$))+")
 _MARIAN_MODEL = re.compile(r"F\d+")
 _PHRASE_SPAN = re.compile(r" ?\|\d+-\d+\|")
@@ -48,15 +48,17 @@ def _parse(line: str, place: str) -> tuple[int, str, _Fields]:
     for part in parts[1:]:
         if not part or _ALIGNMENT.fullmatch(part):
             continue
-        unnamed, *named = _NAME.split(part)
-        for name, values in zip(named[::2], named[1::2], strict=True):
-            fields.setdefault(name, []).extend(
-                numbered.parse_score(v, place) for v in values.split()
-            )
-        if unnamed.strip():
-            fields["total"] = [numbered.parse_score(value, place) for value in unnamed.split()]
+        name, unnamed = None, []
+        for word in part.split():
+            # A sparse feature's name may hold any character, and may have its value attached.
+            label, value = _FIELD.findall(word)[0]
+            name = label[:-1] if label else name
+            values = unnamed if name is None else fields.setdefault(name, [])
+            values += [numbered.parse_score(value, place)] if value else []
+        if unnamed:
+            fields["total"] = unnamed
     fields.pop("WordScores", None)
-    return int(number), _PHRASE_SPAN.sub("", parts[0]), fields
+    return int(number), numbered.without_marks(_PHRASE_SPAN.sub("", parts[0])), fields
 
 
 def _candidate(text: str, fields: _Fields, chosen: str | None, place: str) -> Candidate:

@@ -1,12 +1,20 @@
 """What decoders' outputs share: sentences that are numbered from 0, in any order, with scores."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 
 from nc_doc_mt.core.documents import Candidate, Sentence
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats import limits
 from nc_doc_mt.formats.corpus import Piece, line_block
+
+_MARKS = re.compile(r"^(?:\s*(?:</?s>|<pad>))+|(?<!\s)(?:\s*+(?:</s>|<pad>|<eos>)){1,1000}\s*$")
+
+
+def without_marks(text: str) -> str:
+    """Returns a hypothesis without the tokens that begin, end and pad a sequence."""
+    return _MARKS.sub("", text).strip()
 
 
 def parse_score(text: str, place: str) -> float:

@@ -12,8 +12,9 @@ from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.formats import docids
 from nc_doc_mt.formats.alignment import align, is_blank
 from nc_doc_mt.formats.corpus import Corpus, Piece, ReadOptions, line_block
+from nc_doc_mt.formats.flat_lists import grouped
 from nc_doc_mt.formats.lines import TextFile
-from nc_doc_mt.formats.sides import candidates_in, load, load_side, references_in
+from nc_doc_mt.formats.sides import candidates_in, fitted, load, load_side, references_in
 from nc_doc_mt.text.restore import diagnose
 
 logger = logging.getLogger(__name__)
@@ -64,6 +65,8 @@ def read_parallel(
     sides = {path: load_side(path, options, format) for path in (*references, *hypotheses)}
     if options.source:
         corpus = load(options.source, options)
+        for side in list(sides.values())[:1]:
+            corpus = fitted(corpus, side)
     else:
         corpus = _common_layout(list(sides.values()), options)
     return Parallel(
@@ -102,6 +105,7 @@ def _common_layout(sides: Sequence[Corpus], options: ReadOptions) -> Corpus:
 
 
 def _hypotheses(side: Corpus, corpus: Corpus) -> list[Translations]:
+    side = grouped(side, corpus)
     rows = align(side, corpus)
     # A system's first candidate is its output. One that skipped a sentence has an empty line.
     systems: dict[str, dict[int, str]] = {}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from nc_doc_mt.core.documents import Document, Sentence
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.formats import limits
 from nc_doc_mt.formats.corpus import Block, Format, Piece, ReadOptions, fill_gaps, one_line
 from nc_doc_mt.formats.lines import Line, TextFile
 from nc_doc_mt.text.sentences import guess_language, is_cjk, join_lines, sentence_spans
@@ -35,6 +36,8 @@ def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
             for sentence, gap in _split(paragraph, language):
                 sentences.append(sentence)
                 gaps.append(gap)
+                if len(sentences) > limits.HELD_LINES:
+                    raise limits.too_much(file.name, limits.HELD_LINES, "sentences")
     yield Block(Document("d1", tuple(sentences)), tuple(gaps)) if sentences else gaps[0]
 
 

@@ -6,13 +6,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from nc_doc_mt.core.documents import Candidate, Document
+from nc_doc_mt.core.documents import Candidate, Document, Sentence
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.formats import limits
 from nc_doc_mt.formats.alignment import align
 from nc_doc_mt.formats.corpus import BadDocument, Block, Corpus, Format, Piece, ReadOptions
-from nc_doc_mt.formats.sides import candidates_in, load, load_side, open_pieces, references_in
+from nc_doc_mt.formats.flat_lists import grouped
+from nc_doc_mt.formats.jsonl import JSONL
+from nc_doc_mt.formats.sides import (
+    candidates_in,
+    fitted,
+    load,
+    load_side,
+    open_pieces,
+    references_in,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +54,7 @@ def stream(path: PathLike, options: ReadOptions = _DEFAULTS) -> Iterator[Documen
 
 
 def stream_pieces(path: PathLike, options: ReadOptions) -> tuple[Format, Iterator[Piece]]:
-    if options.source or options.candidates or options.references:
+    if options.source or options.candidates or options.references or options.pins:
         corpus = _assemble(path, options)
         return corpus.format, iter(corpus.pieces)
     return open_pieces(path, options)[1:]
@@ -53,14 +62,20 @@ def stream_pieces(path: PathLike, options: ReadOptions) -> tuple[Format, Iterato
 
 def _assemble(path: PathLike, options: ReadOptions) -> Corpus:
     corpus = _with_source(path, options)
+    systems = [load_side(other, options) for other in options.candidates]
+    referring = [load_side(other, options) for other in options.references]
+    pins = load_side(options.pins, replace(options, restore=False)) if options.pins else None
+    if options.source is None or os.fspath(options.source) == os.fspath(path):
+        for side in [*systems, *referring, *([pins] if pins and pins.format.by_cue else [])][:1]:
+            corpus = fitted(corpus, side)
+    if pins:
+        corpus = _pinned(corpus, pins)
     offers = [[sentence.candidates for sentence in corpus.sentences]]
-    for other in options.candidates:
-        side = load_side(other, options)
+    for side in systems:
+        side = grouped(side, corpus)
         offers.append(candidates_in(side, align(side, corpus)))
     references = [[sentence.references for sentence in corpus.sentences]]
-    for other in options.references:
-        side = load_side(other, options)
-        references.append(references_in(side, align(side, corpus)))
+    references += [references_in(side, align(side, corpus)) for side in referring]
     rows = zip(corpus.sentences, _joined(_comparable(offers)), _joined(references), strict=True)
     return corpus.with_sentences(
         replace(sentence, candidates=candidates, references=texts)
@@ -68,14 +83,31 @@ def _assemble(path: PathLike, options: ReadOptions) -> Corpus:
     )
 
 
+def _pinned(corpus: Corpus, pins: Corpus) -> Corpus:
+    rows = pins.sentences
+    # A line for each sentence will do, unless it could be a line for each line, cut short.
+    if not (pins.format.by_line and len(rows) == len(corpus.sentences) > 0 and not rows[-1].source):
+        rows = tuple(align(pins, corpus))
+    offered = candidates_in(pins, rows)
+    return corpus.with_sentences(
+        replace(sentence, pinned=given[0].text) if given and given[0].text else sentence
+        for sentence, given in zip(corpus.sentences, offered, strict=True)
+    )
+
+
 def _with_source(path: PathLike, options: ReadOptions) -> Corpus:
     """With a source, the input gives the candidates, and the source the documents and layout."""
     if options.source is None or os.fspath(options.source) == os.fspath(path):
         return load(path, options)
-    prose = options.format == "prose"
-    corpus = load(options.source, replace(options, format="prose" if prose else None))
-    side = load_side(path, options, None if prose else options.format)
+    # No list of candidates is in these formats, so they must be meant for the source.
+    layout = options.format in ("prose", "markdown")
+    corpus = load(options.source, replace(options, format=options.format if layout else None))
+    side = load_side(path, options, None if layout else options.format)
+    corpus = fitted(corpus, side)
+    side = grouped(side, corpus, plain_too=True)
     rows = align(side, corpus)
+    if side.format is JSONL:
+        _compare_sources(rows, corpus)
     return corpus.with_sentences(
         replace(
             sentence,
@@ -88,6 +120,13 @@ def _with_source(path: PathLike, options: ReadOptions) -> Corpus:
             corpus.sentences, rows, candidates_in(side, rows), strict=True
         )
     )
+
+
+def _compare_sources(rows: Sequence[Sentence], corpus: Corpus) -> None:
+    for row, sentence in zip(rows, corpus.sentences, strict=True):
+        if row.source and row.source.split() != sentence.source.split():
+            logger.warning("%s: made from another source than %s", row.place, sentence.place)
+            return
 
 
 def _comparable(offers: list[_Offer]) -> list[_Offer]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.formats.headings import understood
 from nc_doc_mt.formats.lines import TextFile
 
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
@@ -41,15 +42,23 @@ def written(cells: Sequence[str], delimiter: str) -> str:
 
 
 def _delimiter(file: TextFile) -> str:
+    """Sentences are full of commas, so the sniffer is shown a header alone, if there is one."""
     lines = [line[:1_000] for line in file.head.split("\n") if line.strip()][:30]
     if file.extension != ".csv" and not all(re.fullmatch(r"[^\t]*[,;]\S[^\t]*", x) for x in lines):
         return "\t"
+    for index, line in enumerate(lines[:10]):
+        named = sum(any(understood(cell.strip('" '))) for cell in re.split("[\t,;]", line))
+        if named > (index > 0) and not re.search(r"[.!?。]", line):
+            lines = [line]
+            break
+    if not re.search("[,;]", sample := "\n".join(lines)):
+        return "\t"
     try:
-        return csv.Sniffer().sniff("\n".join(lines), "\t,;").delimiter
+        return csv.Sniffer().sniff(sample, "\t,;").delimiter
     except csv.Error:
-        if "\t" in file.head or not re.search("[,;]", file.head):
-            return "\t"
-        raise UserError(f"{file.name}: the delimiter is unclear; save it with tabs") from None
+        raise UserError(
+            f"{file.name}: the delimiter is unclear; add a header row such as `source,reference`"
+        ) from None
 
 
 def _is_quoted(text: str) -> bool:

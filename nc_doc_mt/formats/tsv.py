@@ -17,23 +17,13 @@ from nc_doc_mt.formats.corpus import (
     fill_gaps,
     one_line,
 )
+from nc_doc_mt.formats.headings import language_code, understood
 from nc_doc_mt.formats.lines import TextFile
 from nc_doc_mt.formats.table import Row, read_table, written
 
 logger = logging.getLogger(__name__)
 
-_HEADINGS = {
-    "document": r"doc(ument)?(id)?",
-    "id": r"id",
-    "source": r"(source|src)(text|sentence)?|text|sentence",
-    "reference": r"(reference|ref|target|tgt|trg)(text|sentence|\d*|[a-d])",
-    "translation": r"(translation|hypothesis|hyp|candidate|mt)\d*",
-}
-_LANGUAGE = re.compile(
-    r"(ar|cs|de|en|es|fr|it|ja|ko|nl|pl|pt|ru|uk|zh)([-_]\w+)?"
-    r"|Chinese|English|French|German|Japanese|Russian|Spanish|中文|英文"
-)
-_ID = re.compile(r"[!-~]*[A-Za-z0-9]")
+_ID = re.compile(r"[!-~]*[A-Za-z0-9]|\(?[\d.]+[.):]")
 _TITLE_ROWS = 10
 
 
@@ -54,7 +44,7 @@ def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
         return
     header = next((i for i, row in enumerate(rows[:_TITLE_ROWS]) if _is_header(row, i)), -1)
     body = rows[header + 1 :]
-    columns = _named(rows[header], body) if header >= 0 else _guessed(body, file.name)
+    columns = _named(rows[header], body, options) if header >= 0 else _guessed(body, file.name)
     if header >= 0:
         yield "".join(written(row.cells, delimiter) + "\n" for row in rows[:header])
         yield written([*columns.headings, "translation"], delimiter) + "\n"
@@ -68,33 +58,57 @@ def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
         yield Block(document, gaps, layout=delimiter)
 
 
-def _role(heading: str) -> str:
-    name = re.sub(r"[\s_.-]", "", heading.lower())
-    return next((role for role, pattern in _HEADINGS.items() if re.fullmatch(pattern, name)), "")
-
-
-def _roles(headings: Sequence[str]) -> list[str]:
-    """Of columns that are headed by languages, the first is the source."""
-    roles = [_role(heading) for heading in headings]
-    languages = [index for index, heading in enumerate(headings) if _LANGUAGE.fullmatch(heading)]
-    if len(languages) > 1 and "source" not in roles:
-        for index in languages:
-            roles[index] = "source" if index == languages[0] else "reference"
-    return roles
-
-
 def _is_header(row: Row, index: int) -> bool:
-    roles = [role for role in _roles(row.cells) if role]
+    named = [found for found in map(understood, row.cells) if any(found)]
+    if len(named) > 1 and len(set(named)) == 1 and not named[0][0]:
+        return False  # `Deutsch` and `German` are a word and its translation.
     has_sentence = any(re.search(r"[.!?。]", cell) for cell in row.cells)
-    names_text = bool({"source", "reference", "translation"}.intersection(roles))
-    return names_text and (len(roles) > 1 or (index == 0 and not has_sentence))
+    names_text = any(role not in ("document", "id") for role, _ in named)
+    return names_text and (len(named) > 1 or (index == 0 and not has_sentence))
 
 
-def _named(header: Row, body: Sequence[Row]) -> _Columns:
+def _roles(header: Row, options: ReadOptions) -> list[str]:
+    """Where headings name languages, the run's languages choose among the columns."""
+    roles, languages = map(list, zip(*map(understood, header.cells), strict=True))
+    columns = [i for i, code in enumerate(languages) if code and roles[i] != "translation"]
+    # Beside another file, a table stands for a translation, whatever its source.
+    beside = options.every_line and options.docids is None
+    source = "" if beside else language_code(options.source_lang)
+    target = language_code(options.target_lang)
+    chosen = [index for index in columns if languages[index] == source]
+    named = [index for index, role in enumerate(roles) if role == "source"]
+    if source and not chosen and (any(languages[i] for i in named) or (columns and not named)):
+        raise UserError(
+            f"{header.place}: no column is headed {source}, the language to translate from; "
+            "choose another --preset or --source-lang"
+        )
+    if len(chosen) > 1 and not named:
+        exact = [
+            i for i in chosen if header.cells[i].lower() == (options.source_lang or "").lower()
+        ]
+        if len(exact) != 1:
+            raise UserError(f"{header.place}: several columns are {source}; head one `source`")
+        chosen = exact
+    if named and (not chosen or any(languages[index] in ("", source) for index in named)):
+        chosen = named
+    elif columns and not chosen:
+        chosen = sorted(
+            columns, key=lambda index: (bool(roles[index]), languages[index] == target)
+        )[:1]
+        if len(columns) > 1 and not beside:
+            heading = header.cells[chosen[0]]
+            logger.info("%s: the source is %r; --source-lang names another", header.place, heading)
+    for index in columns:
+        wanted = languages[index] == target or target not in languages
+        roles[index] = "reference" if wanted else ""
+    return ["source" if index in chosen else role for index, role in enumerate(roles)]
+
+
+def _named(header: Row, body: Sequence[Row], options: ReadOptions) -> _Columns:
     headings = list(header.cells)
     while not headings[-1]:
         headings.pop()
-    roles = _roles(headings)
+    roles = _roles(Row(headings, header.place), options)
     if roles.count("source") > 1:
         raise UserError(f"{header.place}: more than one column is named as the source")
     if "id" in roles and "document" not in roles:
@@ -123,7 +137,9 @@ def _guessed(rows: Sequence[Row], name: str) -> _Columns:
         if not any(values):
             roles.append("")
         elif all(map(_ID.fullmatch, values)) and (numbered or _repeats(values)):
-            numbers_rows = all(map(str.isdecimal, values)) and not _repeats(values)
+            numbers_rows = all(re.fullmatch(r"[\d().:]+", v) for v in values) and not _repeats(
+                values
+            )
             roles.append("" if numbers_rows or "document" in roles else "document")
         else:
             break

@@ -36,30 +36,11 @@ def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
 
 
 def _parse(text: str, name: str) -> etree._Element:
-    markup.refuse_entities(text, name)
-    parser = etree.XMLParser(
-        resolve_entities=False,
-        load_dtd=False,
-        no_network=True,
-        remove_comments=True,
-        remove_pis=True,
-    )
-    # The text is decoded already, whatever its declaration says. Line numbers must stay.
-    text = re.sub(r"\A\s*<\?xml[^>]*>", lambda match: "\n" * match[0].count("\n"), text)
-    try:
-        root = etree.fromstring(text.encode(), parser)
-    except etree.XMLSyntaxError as error:
-        reason = re.split(
-            r",? (?:use XML_PARSE_HUGE|try XML_PARSE_HUGE|line \d+, column)", error.msg
-        )
-        raise UserError(f"{name}:{error.lineno}: not well-formed XML: {reason[0]}") from None
-    for entity in root.iter(etree.Entity):
-        line = entity.getparent().sourceline
-        raise UserError(f"{name}:{line}: {entity.text} is never expanded; write out its text")
+    root = markup.parse_xml(text, name)
     if (tag := root.tag.rpartition("}")[2]) != "dataset":
         raise UserError(
             f"{name}:{root.sourceline}: <{tag}> files are not supported; "
-            "XML must be WMT's <dataset> or NIST's <mteval>"
+            "XML must be XLIFF, WMT's <dataset> or NIST's <mteval>"
         )
     return root
 
@@ -125,7 +106,7 @@ WMT_XML = Format(
     "wmt-xml",
     _read,
     markup.render,
-    extensions=(".xml", ".tmx", ".xlf", ".xliff"),
+    extensions=(".xml", ".tmx"),
     recognises=re.compile(rf"\s*<\?xml\s|{markup.PROLOGUE}<dataset[\s>]", re.DOTALL).match,
     labelled=True,
 )

@@ -1,18 +1,54 @@
-"""Writing results and pools. Output is UTF-8 with line feeds, and a file appears only whole."""
+"""Writing results and pools. Output is UTF-8, and a file appears only whole."""
 
 import contextlib
 import gzip
+import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import IO, cast
 
-from nc_doc_mt.core.documents import Document, DocumentResult
+from nc_doc_mt.core.documents import Document, DocumentResult, SentenceResult
+from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import PathLike, atomic_write
-from nc_doc_mt.formats import jsonl
-from nc_doc_mt.formats.corpus import Corpus, Format, Piece, ReadOptions
+from nc_doc_mt.core.pools import eligible
+from nc_doc_mt.formats import jsonl, registry, sgml
+from nc_doc_mt.formats.corpus import Block, Corpus, Format, Piece, ReadOptions
 from nc_doc_mt.formats.lines import extension
 from nc_doc_mt.formats.reading import stream_pieces
+
+_NEVER_WRITTEN = (".html", ".htm", ".xhtml", ".po", ".pot", ".pdf", ".docx", ".odt", ".xlsx")
+
+
+def check_extension(path: PathLike | None, corpus: Corpus | None = None) -> None:
+    """Refuses a name that promises another format than that of `corpus`, or else of a pool."""
+    suffix, format = extension(path or ""), corpus.format if corpus else jsonl.JSONL
+    own = [] if format.decoded else [*format.extensions, extension(corpus.name if corpus else "")]
+    own += [".xml"] if format is sgml.SGML else []
+    blocks = (piece for piece in corpus.pieces if isinstance(piece, Block)) if corpus else ()
+    if format.name == "tsv" and corpus and suffix != extension(corpus.name):
+        own = [".csv"] if any(block.layout != "\t" for block in blocks) else [".tsv", ".tab"]
+    named = {*_NEVER_WRITTEN, *(e for other in registry.FORMATS for e in other.extensions)}
+    if suffix in named and suffix not in (".jsonl", *own):
+        usual = own[0] if own and format.extensions else ".txt"
+        advice = f"name the output *{usual} or *.jsonl"
+        if format is jsonl.JSONL:
+            advice = "name the output *.jsonl, or give the file of that layout as --source"
+        raise UserError(f"{path}: {suffix} cannot be written from {format.name}; {advice}")
+
+
+def write_translations(corpus: Corpus, path: PathLike | None) -> None:
+    """Writes sentences that have a pin or one candidate in the layout of their file."""
+    results = []
+    for document in corpus.documents:
+        chosen = []
+        for index, sentence in enumerate(document.sentences):
+            candidates = eligible(document, index)
+            if len(candidates) > 1:
+                raise UserError(f"{document.locate(index)} has several candidates; use `rerank`")
+            chosen.append(SentenceResult(sentence, candidates[0], {}))
+        results.append(DocumentResult(document.id, 0.0, tuple(chosen)))
+    write_results(corpus, results, path)
 
 
 def write_pools(documents: Iterable[Document], path: PathLike | None) -> None:
@@ -27,6 +63,7 @@ def write_results(
 
     None stands for a skipped document: it has empty translations, or in JSON no line.
     """
+    check_extension(path, corpus)
     _write(_rendered(corpus.format, corpus.pieces, results, path), path)
 
 
@@ -37,7 +74,10 @@ def write_streamed_results(
     path: PathLike | None,
 ) -> None:
     """As `write_results`, in flat memory, given a result for each item of `stream(input)`."""
-    _write(_rendered(*stream_pieces(input, options), results, path), path)
+    format, pieces = stream_pieces(input, options)
+    head = tuple(itertools.islice(pieces, 5))
+    check_extension(path, Corpus(os.fspath(options.source or input), format, head))
+    _write(_rendered(format, itertools.chain(head, pieces), results, path), path)
 
 
 def _rendered(

@@ -20,6 +20,30 @@ SAMPLES = {
         "2\n00:00:03,000 --> 00:00:04,000\n<i>Er grüßt.</i>\n\n"
         "3\n00:00:05,000 --> 00:00:06,000\nSie lächelt.\n"
     ),
+    "vtt": (
+        "WEBVTT\n\nNOTE Probe\n\neins\n00:01.000 --> 00:02.500 line:0\nÜber uns\nist Platz.\n\n"
+        "00:03.000 --> 00:04.000\n<v Eva>Er grüßt.\n\n00:05.000 --> 00:06.000\nSie lächelt.\n"
+    ),
+    "ass": (
+        "[Script Info]\nScriptType: v4.00+\n\n[V4+ Styles]\n\n[Events]\n"
+        "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
+        "Dialogue: 0,0:00:01.00,0:00:02.50,Default,,0,0,0,,Über uns\\Nist Platz.\n"
+        "Dialogue: 0,0:00:03.00,0:00:04.00,Default,Eva,0,0,0,,{\\an8}Er grüßt.\n"
+        "Dialogue: 0,0:00:05.00,0:00:06.00,Default,,0,0,0,,Sie lächelt.\n"
+    ),
+    "markdown": "# Über uns ist Platz\n\n- Er grüßt.\n- **Sie lächelt.**\n",
+    "xliff": (
+        '<?xml version="1.0" encoding="utf-8"?>\n<xliff version="1.2">\n'
+        '<file original="a" source-language="de"><body>\n'
+        '<trans-unit id="1"><source>Über uns ist Platz.</source></trans-unit>\n'
+        '<trans-unit id="2"><source>Er grüßt.</source></trans-unit>\n'
+        '<trans-unit id="3"><source>Sie lächelt.</source></trans-unit>\n</body></file>\n</xliff>\n'
+    ),
+    "opennmt": "-0.51 ||| Über uns ist Platz.\n-0.7 ||| Er grüßt.\n-1 ||| Sie lächelt.\n",
+    "sockeye": (
+        '{"scores": [[0.5], [0.7]], "translations": ["Über uns ist Platz.", "Oben ist Platz."]}\n'
+        '{"score": 0.2, "translation": "Er grüßt."}\n{"score": 1, "translation": "Sie lächelt."}\n'
+    ),
     "sgml": (
         '<srcset setid="demo" srclang="de">\n<doc docid="a" genre="news">\n<p>\n'
         '<seg id="1">Über uns ist Platz.</seg>\n<seg id="2">Er grüßt.</seg>\n</p>\n</doc>\n'

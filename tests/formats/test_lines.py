@@ -35,10 +35,12 @@ def test_every_format_has_a_sample():
 
 @pytest.mark.parametrize("format", SAMPLES)
 def test_a_file_reads_the_same_however_it_was_saved(save, format):
-    options = {"format": "prose"} if format == "prose" else {}
+    options = {"format": format} if format in ("prose", "markdown") else {}
     clean = read(save("clean", SAMPLES[format]), **options)
     assert (clean.format.name, len(clean.sentences)) == (format, 3)
     for how, encode in SAVED.items():
+        if (format, how) in (("opennmt", "extra blank lines"), ("markdown", "ideographic spaces")):
+            continue  # These mean something there.
         assert read(save("f", encode(SAMPLES[format])), **options).documents == clean.documents, how
 
 
@@ -147,3 +149,34 @@ def test_an_endless_line_is_refused_in_bounded_memory(save):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < size / 2
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r"])
+def test_more_lines_than_memory_should_hold_are_left_to_batch(save, end):
+    path = save("f", gzip.compress((b"a" + end) * (limits.HELD_LINES + 1), compresslevel=1))
+    with pytest.raises(UserError, match=r"f: more than 1,000,000 lines.*batch"):
+        read(path)
+
+
+def test_more_bytes_than_memory_should_hold_can_still_be_streamed(save, monkeypatch):
+    monkeypatch.setattr(limits, "HELD_BYTES", 100)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"a\n\n" * 50)))
+    for path in (save("f", "a\n\n" * 50), "-"):
+        with pytest.raises(UserError, match=r"more than 100 bytes.*batch"):
+            read(path)
+    assert len(list(formats.stream("f"))) == 50
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("f.html", "<p>Hallo</p>"),
+        ("f", "<!-- x -->\n<!DOCTYPE html>\n<p>Hallo</p>"),
+        ("f", '# x\nmsgid ""\n"Hallo"\nmsgstr ""\n'),
+        ("f.docx", b"PK\x03\x04abc"),
+        ("f.pdf", b"%PDF-1.7"),
+    ],
+)
+def test_formats_that_would_be_ruined_are_pointed_to_xliff(save, name, content):
+    with pytest.raises(UserError, match=f"{name}: this is .*export it as XLIFF"):
+        read(save(name, content))

@@ -13,6 +13,8 @@ from tests.formats.samples import SAMPLES, read, sources, written
 reusing_files = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15
 )
+# These find their own sentences in what was written, and have their own round trips.
+SPLIT = ("prose", "markdown", "srt", "vtt", "ass")
 AWKWARD = [
     "&",
     "&amp;",
@@ -59,7 +61,7 @@ def test_pools_come_back_as_they_were_written(save, documents):
     assert list(read("pool.jsonl.gz").documents) == documents
 
 
-@pytest.mark.parametrize("format", [name for name in SAMPLES if name != "prose"])
+@pytest.mark.parametrize("format", [name for name in SAMPLES if name not in SPLIT])
 @pytest.mark.parametrize("output", ["out", "out.jsonl"])
 @reusing_files
 @given(translations=st.lists(sentences, min_size=3, max_size=3))

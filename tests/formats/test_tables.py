@@ -58,36 +58,53 @@ def test_one_tab_does_not_make_a_table(save):
         ("f.tsv", SAMPLES["tsv"] + "b\tx\ty\tz\n", "f.tsv:5: 4 columns, where the table has 3"),
         ("f.tsv", SAMPLES["tsv"] + "b x y\n", "f.tsv:5: 1 columns"),
         ("f.tsv", "Export\t\nJa.\tYes.\nSo.\tSo.\n", "f.tsv:1: a title"),
-        (
-            "f.srt",
-            SAMPLES["srt"].replace("03,000 -->", "03,000 ->"),
-            "f.srt:6: cue 2 has no timing",
-        ),
-        ("f.srt", "just text\n", "f.srt:1: expected a timing"),
-        ("f.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nHi\n", "WebVTT is not supported"),
+        ("f.csv", 'source,note\n"Ja.,x\nSo.,y\n', "f.csv:2: a quoted cell is broken"),
     ],
-    ids=range(6),
+    ids=range(4),
 )
 def test_damage_is_named_with_its_line(save, name, text, message):
     with pytest.raises(UserError, match=message):
         read(save(name, text))
 
 
-def test_subtitles_keep_their_numbers_timings_and_styles(save):
-    corpus = read(save("f", SAMPLES["srt"]))
-    assert sources(corpus) == [["Über uns ist Platz.", "Er grüßt.", "Sie lächelt."]]
-    assert written(corpus, "ABC") == (
-        "1\n00:00:01,000 --> 00:00:02,500\nA\n\n"
-        "2\n00:00:03,000 --> 00:00:04,000\n<i>B</i>\n\n"
-        "3\n00:00:05,000 --> 00:00:06,000\nC\n\n"
-    )
+@pytest.mark.parametrize(
+    "header",
+    ["en\tde", "EN-us\tde_DE", "English\tDeutsch", "Target (EN)\tSource (DE)", "Englisch\tText DE"],
+)
+def test_the_runs_language_chooses_the_column(save, header):
+    corpus = read(save("f.tsv", f"{header}\nYes.\tJa.\n"), source_lang="de", target_lang="en")
+    assert summary(corpus) == [("d1", "Ja.", "Yes.")]
 
 
-def test_cues_may_be_empty_numeric_or_crowded(save):
-    time = "00:00:01.000 --> 00:00:02.000"
-    text = (
-        f"1\n{time}\n\n2\n{time} X1:5\n42\n\n7\n{time}\n{{\\an8}}你好\n世界\n8\n{time}\na <b>b</b>"
-    )
-    corpus = read(save("f", text))
-    assert sources(corpus) == [["", "42", "你好世界", "a b"]]
-    assert f"2\n{time} X1:5\nB\n\n7\n{time}\n{{\\an8}}C\n" in written(corpus, "ABCD")
+def test_a_presets_language_chooses_the_column_or_refuses(save, cli):
+    status, _, err = cli("translate", save("f.csv", "en,fr\nYes.,Oui.\n"), "--preset", "de-en")
+    assert status == 2
+    assert "f.csv:1: no column is headed de" in err
+    assert "--source-lang" in err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("f.tsv", "Deutsch\nJa.\nSo, gut.\n"),
+        ("f.tsv", "Source (DE)\tNotiz\nJa.\tx\nSo, gut.\ty\n"),
+        ("f.txt", "1.\tJa.\n2.\tSo, gut.\n"),
+        ("f.csv", "Deutsch\nJa.\nSo, gut.\n"),
+        ("f.csv", "id;de\n1;Ja.\n2;So, gut.\n"),
+        ("f.csv", 'id, de\n1, Ja.\n2, "So, gut."\n'),
+        ("f.csv", "Export, Mai\n\nid;de\n1;Ja.\n2;So, gut.\n;\n"),
+        ("f.csv", "sep=;\nid;de\n1;Ja.\n2;So, gut.\n"),
+    ],
+)
+def test_headings_and_numbers_are_not_translated(save, name, text):
+    assert sources(read(save(name, text), source_lang="de")) == [["Ja.", "So, gut."]]
+
+
+def test_a_word_list_that_begins_with_a_language_has_no_header(save):
+    assert sources(read(save("f.tsv", "Deutsch\tGerman\nHaus\thouse\n"))) == [["Deutsch", "Haus"]]
+
+
+def test_a_table_of_references_gives_the_target_language(save):
+    table = save("r.tsv", "en\tde\nYes.\tJa.\n")
+    corpus = read(save("s", "Ja.\n"), references=(table,), source_lang="de", target_lang="en")
+    assert summary(corpus) == [("d1", "Ja.", "Yes.")]

@@ -1,0 +1,206 @@
+"""Text with inline markup: out to the models as sentences with tags, and back into its file."""
+
+import functools
+import itertools
+import logging
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nc_doc_mt.formats.corpus import one_line
+from nc_doc_mt.text.sentences import join_lines, sentence_spans
+
+logger = logging.getLogger(__name__)
+
+TEXT, SPACE, CODE, OPEN, CLOSE = "text", "space", "code", "open", "close"
+NUMBERED = re.compile(r"</?g\d+>|<x\d+/>")
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+class Atom(NamedTuple):
+    """A character, a break between words, or a piece of markup. `raw` is what the file has.
+
+    An `OPEN` and a `CLOSE` of the same `key` are a pair. Markup is shown to the models as its
+    `text` or, with none, as a numbered tag. Around a changed text it is written as `rewritten`,
+    if it has that. A translation may do without `optional` markup.
+    """
+
+    kind: str
+    raw: str
+    text: str = ""
+    key: str = ""
+    rewritten: str = ""
+    optional: bool = False
+
+    @property
+    def markup(self) -> str:
+        return self.rewritten or self.raw
+
+
+@functools.lru_cache(1 << 14)
+def character(text: str, raw: str | None = None) -> Atom:
+    return Atom(SPACE if text in " \t\r\n" else TEXT, text if raw is None else raw, text)
+
+
+def raw(atoms: Sequence[Atom]) -> str:
+    return "".join(atom.raw for atom in atoms)
+
+
+def has_words(atoms: Sequence[Atom]) -> bool:
+    return any(atom.kind == TEXT and _LETTER.match(atom.text) for atom in atoms)
+
+
+def partners(atoms: Sequence[Atom]) -> dict[int, int]:
+    """Maps the index of each half of a properly nested pair to that of the other half."""
+    found: dict[int, int] = {}
+    stack: list[int] = []
+    for index, atom in enumerate(atoms):
+        if atom.kind == OPEN:
+            stack.append(index)
+        elif atom.kind == CLOSE:
+            near = range(len(stack) - 1, max(-1, len(stack) - 20), -1)
+            depth = next((at for at in near if atoms[stack[at]].key == atom.key), None)
+            if depth is not None:
+                found[index], found[stack[depth]] = stack[depth], index
+                del stack[depth:]
+    return found
+
+
+def sentences(atoms: Sequence[Atom], language: str) -> Iterator[tuple[int, int]]:
+    """Yields where each sentence starts and ends. No pair of tags has one half in a sentence."""
+    pairs, spans = partners(atoms), list[tuple[int, int]]()
+    for start, end in sentence_spans("".join(map(_masked, atoms)), language):
+        reached = index = max(start, spans[-1][1] if spans else 0)
+        while index < end:
+            other = pairs.get(index, index)
+            start, end, index = min(start, other), max(end, other + 1), index + 1
+        while spans and start < spans[-1][1]:
+            start, end = min(start, spans.pop()[0]), max(end, reached)
+        spans.append((start, end))
+    return (span for span in spans if has_words(atoms[span[0] : span[1]]))
+
+
+def _masked(atom: Atom) -> str:
+    """To the splitter, a code is a word, and tags are spaces unless they must be rewritten."""
+    if atom.kind == TEXT:
+        return atom.text[0]
+    return "X" if atom.kind == CODE else "x" if atom.rewritten else " "
+
+
+@dataclass(frozen=True)
+class Tag:
+    """A code, or a pair with its `closing` half, and what the models see of each."""
+
+    opening: Atom
+    shown: str
+    closing: Atom | None = None
+    shown_closing: str = ""
+    enclosed: str = ""
+
+
+Token = str | Atom
+"""Text, or markup."""
+
+
+class Tagged:
+    """A sentence. Its `source` has tags, which `tokens` turns into markup again."""
+
+    def __init__(self, atoms: Sequence[Atom], place: str) -> None:
+        self.raw, self.place, self.tags = raw(atoms), place, list[Tag]()
+        shown = [atom.text if atom.kind != SPACE else "" for atom in atoms]
+        self._literal = set(NUMBERED.findall("".join(shown)))
+        taken = {int(tag.strip("</gx>")) for tag in self._literal if len(tag) < 12}
+        numbers = (number for number in itertools.count(1) if number not in taken)
+        pairs = partners(atoms)
+        for index, atom in enumerate(atoms):
+            other = pairs.get(index, index)
+            if atom.kind in (TEXT, SPACE) or other < index:
+                continue
+            number = next(numbers)
+            if other == index:
+                shown[index] = atom.text or f"<x{number}/>"
+                self.tags.append(Tag(atom, shown[index]))
+                continue
+            shown[index] = atom.text or f"<g{number}>"
+            shown[other] = atoms[other].text or f"</g{number}>"
+            inner = atoms[index + 1 : min(other, index + 500)]
+            enclosed = "".join(a.text or " " for a in inner if a.kind in (TEXT, SPACE))
+            self.tags.append(Tag(atom, shown[index], atoms[other], shown[other], enclosed))
+        self.source = _spaced(atoms, shown)
+
+    def tokens(self, translation: str, *, spelt_out: bool = False) -> tuple[list[Token], bool]:
+        """Returns a translation with each tag once and properly nested, and whether it was so.
+
+        A tag that is lost goes to the end: with `spelt_out`, around the words that it had.
+        """
+        unused: dict[str, list[Tag]] = {}
+        for tag in reversed(self.tags):
+            unused.setdefault(tag.shown, []).append(tag)
+        known = {*unused, *(tag.shown_closing for tag in self.tags if tag.closing)}
+        pattern = "|".join([*map(re.escape, known), NUMBERED.pattern])
+        tokens: list[Token] = []
+        opened: list[Tag] = []
+        sound = True
+        for index, part in enumerate(re.split(f"({pattern})", one_line(translation).strip())):
+            if index % 2 == 0 or part in self._literal:
+                tokens += [part] if part else []
+            elif unused.get(part):
+                tokens.append((tag := unused[part].pop()).opening)
+                opened += [tag] if tag.closing else []
+            elif any(tag.shown_closing == part for tag in opened):
+                while (tag := opened.pop()).shown_closing != part:
+                    tokens, sound = _closed(tokens, tag, spelt_out), False
+                _closed(tokens, tag, spelt_out)
+            else:
+                sound = False
+        lost = {id(tag) for tags in unused.values() for tag in tags}
+        for tag in reversed(opened):
+            _closed(tokens, tag, spelt_out)
+        for tag in self.tags:
+            if id(tag) in lost and not tag.opening.optional:
+                tokens += [" ", tag.opening]
+                _closed(tokens, tag, spelt_out)
+        return tokens, sound and not opened and not lost
+
+    def keeps_source(self, translation: str) -> bool:
+        """Whether the file's own text stays: it does where the translation is equal, or empty."""
+        if self.source and not translation.strip():
+            logger.warning("%s: the translation is empty, so the source stays", self.place)
+        return translation.strip() in ("", self.source)
+
+    def warn(self) -> None:
+        logger.warning("%s: the translation's tags did not match the source's; check", self.place)
+
+
+def written(tokens: Sequence[Token], escape: Callable[[str], str]) -> str:
+    runs = itertools.groupby(tokens, lambda token: isinstance(token, str))
+    return "".join(
+        escape("".join(map(str, run))) if is_text else "".join(_markup(token) for token in run)
+        for is_text, run in runs
+    )
+
+
+def _markup(token: Token) -> str:
+    return token if isinstance(token, str) else token.markup
+
+
+def _closed(tokens: list[Token], tag: Tag, spelt_out: bool) -> list[Token]:
+    if tag.closing:
+        empty = tokens[-1] is tag.opening
+        tokens += [tag.enclosed, tag.closing] if empty and spelt_out else [tag.closing]
+    return tokens
+
+
+def _spaced(atoms: Sequence[Atom], shown: Sequence[str]) -> str:
+    """Joins what is shown. A run of white space is a space; a line break in Chinese is none."""
+    parts, start = [], 0
+    for is_space, run in itertools.groupby(atoms, lambda atom: atom.kind == SPACE):
+        texts = [atom.text for atom in run]
+        end = start + len(texts)
+        if not is_space:
+            parts += shown[start:end]
+        elif start and end < len(atoms):
+            parts.append(join_lines(shown[start - 1], shown[end]) if "\n" in texts else " ")
+        start = end
+    return "".join(parts).strip()

@@ -1,0 +1,1 @@
+"""Subtitles. A file is one document, and only the text of its cues changes."""
