@@ -62,7 +62,7 @@ def _is_scored(head: str) -> bool:
     fit = (
         _SCORE_FIRST.match(x) or (_SCORE_LAST.fullmatch(x) and x.count("\t") == 1) for x in lines
     )
-    return bool(negative) and next(fit) and 2 * (1 + sum(map(bool, fit))) >= len(lines)
+    return bool(negative) and 2 * sum(map(bool, fit)) >= len(lines)
 
 
 def grouped(side: Corpus, source: Corpus, *, plain_too: bool = False) -> Corpus:

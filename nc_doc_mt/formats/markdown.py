@@ -119,14 +119,14 @@ def _parts(text: str) -> Iterator[Atom | str]:
 
 def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     text = file.text(limits.MARKDOWN_CHARACTERS, exact=True)
-    body = text.lstrip("\ufeff")
+    body, line_end = text.lstrip("\ufeff"), "\n" if "\n" in text else "\r"
     language = options.source_lang or guess_language(_prose_in(file.head))
     found: list[tuple[Tagged, int | None]] = []
     gaps, atoms, line = [[text.removesuffix(body)]], list[Atom](), 1
 
     def count(raw: str) -> str:
         nonlocal line
-        line += raw.count("\n")
+        line += raw.count(line_end)
         return raw
 
     for part in _parts(body):

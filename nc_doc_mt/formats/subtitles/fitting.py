@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 
 from nc_doc_mt.formats.inline import CLOSE, OPEN, Atom, Token
-from nc_doc_mt.text.sentences import CJK, is_cjk
+from nc_doc_mt.text.sentences import CJK
 
 LINE_COLUMNS = 42
 _MARKS = tuple(",;:.!?…，、；：。！？")
+_WIDE = re.compile(f"[{CJK}]")
 # Lines break after a space, or before a Chinese character that is no punctuation.
 _BREAK = re.compile(rf"(?<= )(?! )|(?<=[{CJK}])(?<![（「『《])(?=[\u3041-\u30fa\u3400-\u9fff])")
 
@@ -27,7 +28,7 @@ def divide(tokens: Sequence[Token], sizes: Sequence[int]) -> list[list[Token]]:
         ideal, first = ends[-1] * size / max(1, sum(sizes)), min(cuts[-1] + 1, len(words))
         places = range(first, max(first, len(words) - len(sizes) + index) + 1)
         cuts.append(min((abs(ends[at] - ideal) - 8 * pauses[at], at) for at in places)[1])
-    parts = [[t for word in words[a:b] for t in word] for a, b in itertools.pairwise([*cuts, None])]
+    parts = _joined(words, cuts)
     marks = [token for token in tokens if isinstance(token, Atom)]
     opened: list[Atom] = []
     for part, following in itertools.pairwise(parts):
@@ -47,23 +48,27 @@ def divide(tokens: Sequence[Token], sizes: Sequence[int]) -> list[list[Token]]:
 def wrap(tokens: Sequence[Token]) -> list[list[Token]]:
     """Breaks a turn into the fewest lines that fit, of lengths as even as they can be."""
     words = _words(tokens)
-    fewest = len(_filled(words, LINE_COLUMNS))
-    narrowest = 1 if fewest > 1 else LINE_COLUMNS
-    tries = (_filled(words, width) for width in range(narrowest, LINE_COLUMNS + 1))
-    return next(lines for lines in tries if len(lines) <= fewest)
+    # Each word's width, with its space and without.
+    widths = [(_columns(word), _columns([_text(word).rstrip()])) for word in words]
+    fewest = len(_line_starts(widths, LINE_COLUMNS))
+    least = sum(bare for _, bare in widths) // fewest if fewest > 1 else LINE_COLUMNS
+    tries = (_line_starts(widths, w) for w in range(min(least, LINE_COLUMNS), LINE_COLUMNS + 1))
+    return _joined(words, next(starts for starts in tries if len(starts) <= fewest))
 
 
-def _filled(words: Sequence[Word], width: int) -> list[list[Token]]:
-    lines: list[list[Token]] = []
-    used = 0
-    for word in words:
-        shown = _text(word).rstrip()
-        if not lines or (shown and used + _columns([shown]) > width):
-            lines.append([])
+def _line_starts(widths: Sequence[tuple[int, int]], columns: int) -> list[int]:
+    starts, used = [0], 0
+    for index, (spaced, bare) in enumerate(widths):
+        if used and bare and used + bare > columns:
+            starts.append(index)
             used = 0
-        lines[-1] += word
-        used += _columns(word)
-    return lines
+        used += spaced
+    return starts
+
+
+def _joined(words: Sequence[Word], starts: Sequence[int]) -> list[list[Token]]:
+    runs = (words[start:end] for start, end in itertools.pairwise([*starts, len(words)]))
+    return [[token for word in run for token in word] for run in runs]
 
 
 def _words(tokens: Sequence[Token]) -> list[Word]:
@@ -84,4 +89,4 @@ def _text(word: Sequence[Token]) -> str:
 
 
 def _columns(word: Sequence[Token]) -> int:
-    return len(text := _text(word)) + sum(map(is_cjk, text))
+    return len(text := _text(word)) + len(_WIDE.findall(text))
