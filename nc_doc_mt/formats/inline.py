@@ -194,7 +194,7 @@ def _closed(tokens: list[Token], tag: Tag, spelt_out: bool) -> list[Token]:
 
 def _spaced(atoms: Sequence[Atom], shown: Sequence[str]) -> str:
     """Joins what is shown. A run of white space is a space; a line break in Chinese is none."""
-    parts, start = [], 0
+    parts, start = list[str](), 0
     for is_space, run in itertools.groupby(atoms, lambda atom: atom.kind == SPACE):
         texts = [atom.text for atom in run]
         end = start + len(texts)

@@ -48,7 +48,7 @@ def _parse(line: str, place: str) -> tuple[int, str, _Fields]:
     for part in parts[1:]:
         if not part or _ALIGNMENT.fullmatch(part):
             continue
-        name, unnamed = None, []
+        name, unnamed = None, list[float]()
         for word in part.split():
             # A sparse feature's name may hold any character, and may have its value attached.
             label, value = _FIELD.findall(word)[0]

@@ -151,7 +151,7 @@ def _render(dialect: Dialect, block: Block, translations: Sequence[str]) -> str:
         return fill_gaps(block.gaps, texts)
     script, rest = block.layout, iter(translations)
     lines: list[dict[int, list[str]]] = [{} for _ in script.cues]
-    changed = set()
+    changed = set[int]()
     for passage in script.passages:
         own = [next(rest) for _ in passage.sentences]
         kept = [t.keeps_source(x) for (*_, t), x in zip(passage.sentences, own, strict=True)]
@@ -189,7 +189,9 @@ def _divided(passage: _Passage, translations: Sequence[str]) -> list[list[Token]
         done = end
     _keep(parts, passage.atoms[done:])
     # A translation with fewer words than cues stays on the screen.
-    return list(itertools.accumulate(parts, lambda last, part: part if _speaks(part) else last))
+    for index in range(1, len(parts)):
+        parts[index] = parts[index] if _speaks(parts[index]) else parts[index - 1]
+    return parts
 
 
 def _without_stray_styles(text: str, tagged: Tagged) -> str:
