@@ -6,10 +6,12 @@ from types import ModuleType
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.files import PathLike
+from nc_doc_mt.models.causal_lm import CausalLM
+from nc_doc_mt.text.chat import ChatFormat
 
 # The first of these modules whose `recognizes(name)` is true takes the name. Each also has
 # `load(name, source_lang, target_lang)`, and `fingerprint(name)`, a hash of the model's content.
-# One whose models heed the languages has `for_languages` too.
+# One whose models heed the languages has `for_languages` too, and one that has LLMs `chat`.
 _LOADERS = ("folder", "t5x", "huggingface")
 
 
@@ -29,7 +31,14 @@ def for_languages(
 ) -> LoadedModel:
     """What `load_model` gives for other languages, without reading the weights again."""
     redirect = getattr(_loader(model.name), "for_languages", None)
-    return redirect(model, source_lang, target_lang) if redirect else model
+    translates = not isinstance(model.module, CausalLM)
+    return redirect(model, source_lang, target_lang) if redirect and translates else model
+
+
+def chat_format(model: LoadedModel) -> ChatFormat | None:
+    """How a pretrained decoder-only model is prompted; None for any other."""
+    find = getattr(_loader(model.name), "chat", None)
+    return find(model) if find and isinstance(model.module, CausalLM) else None
 
 
 def model_fingerprint(name: PathLike) -> str:

@@ -13,7 +13,8 @@ class LoadedModel:
     """A module, its parameters and its tokenizers. A language model has one tokenizer for both.
 
     `params` is the module's "params" collection as plain nested dictionaries of arrays.
-    `prompt` is text that a translation model reads before each input sentence.
+    `prompt` is text that a translation model reads before each input sentence. The tags are
+    the tokens that open its input and its output, if it must be told their languages that way.
     """
 
     name: str
@@ -22,3 +23,5 @@ class LoadedModel:
     input_tokenizer: Tokenizer
     output_tokenizer: Tokenizer
     prompt: str = ""
+    source_tag: int | None = None
+    target_tag: int | None = None

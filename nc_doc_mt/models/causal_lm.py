@@ -58,6 +58,9 @@ class CausalLM(nn.Module):
         """Returns the hidden states, keys and values of tokens in any layout: a run, or a tree."""
         return self.decoder(self.embedder(ids, layout.positions), layout, past, train=train)
 
+    def logits(self, hidden: Hidden) -> Float[Array, "batch length vocab"]:
+        return self.embedder.logits(hidden)
+
     def log_probs(
         self, hidden: Hidden, after: Int[Array, "queries"], ids: Int[Array, "#batch queries"]
     ) -> Float[Array, "batch queries"]:

@@ -39,6 +39,7 @@ class Settings(ModelOptions):
     proposal: tuple[Any, ...] = ()  # names, or the user's functions
     channel: str | None = None
     lm: str | None = None
+    one_model: bool = False
     source_lang: str | None = None
     target_lang: str | None = None
     proposal_prompt: str | None = None
@@ -124,6 +125,9 @@ class Settings(ModelOptions):
         """Given a source language, fills in the rest: English, OPUS-MT both ways, and GPT-2."""
         if self.vary and language(self.target_lang or "en").code != "en":
             raise UserError("variants are made of English alone: give --vary none")
+        if self.one_model and (llm := next((p for p in self.proposal if isinstance(p, str)), None)):
+            roles: dict[str, Any] = {"channel": self.channel or llm, "lm": self.lm or llm}
+            return dataclasses.replace(self, target_lang=self.target_lang or "en", **roles)
         if self.source_lang is None:
             return self
         target_lang = self.target_lang or "en"

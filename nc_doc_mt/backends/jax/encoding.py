@@ -16,14 +16,14 @@ def translation_module(model: LoadedModel) -> EncoderDecoder:
 
 
 def input_ids(model: LoadedModel, passage: ModelInput) -> list[int]:
-    """The prompt, the sentence and its end."""
-    ids = _sentence(model.input_tokenizer, model.prompt + passage.text)
+    """The language's tag or the prompt, the sentence and its end."""
+    ids = _sentence(model.input_tokenizer, model.prompt + passage.text, model.source_tag)
     return _within_limit(model, ids, passage.place)
 
 
 def output_ids(model: LoadedModel, text: str, place: str) -> list[int]:
-    """The sentence and its end: all that is scored."""
-    return _within_limit(model, _sentence(model.output_tokenizer, text), place)
+    """The language's tag, if any, then all that is scored: the sentence and its end."""
+    return _within_limit(model, _sentence(model.output_tokenizer, text, model.target_tag), place)
 
 
 def context_ids(model: LoadedModel, passage: ModelInput) -> list[int]:
@@ -41,10 +41,11 @@ def too_long(model: LoadedModel, count: int, limit: int) -> str:
     )
 
 
-def _sentence(tokenizer: Tokenizer, text: str) -> list[int]:
+def _sentence(tokenizer: Tokenizer, text: str, tag: int | None = None) -> list[int]:
     (end,) = tokenizer.end_ids
     # Some vocabularies read a "</s>" in the text as the end token, which would end it twice.
-    return [*((tokenizer.unknown_id or 0) if i == end else i for i in tokenizer.encode(text)), end]
+    ids = [(tokenizer.unknown_id or 0) if i == end else i for i in tokenizer.encode(text)]
+    return [*ids, end] if tag is None else [tag, *ids, end]
 
 
 def _within_limit(model: LoadedModel, ids: list[int], place: str) -> list[int]:

@@ -6,25 +6,33 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from nc_doc_mt.backends.jax import encoding
+from nc_doc_mt.backends.jax.chat import Chat
+from nc_doc_mt.backends.jax.chat_proposer import ChatProposer
+from nc_doc_mt.backends.jax.chat_scorer import ChatScorer
 from nc_doc_mt.backends.jax.pair_scorer import PackedPairScorer
 from nc_doc_mt.backends.jax.placement import Placement
 from nc_doc_mt.backends.jax.prefix_scorer import prefix_scorer
 from nc_doc_mt.backends.jax.proposer import BeamProposer
 from nc_doc_mt.backends.jax.token_search import Sampling
 from nc_doc_mt.backends.model import Direction, Model, ModelOptions
-from nc_doc_mt.checkpoints.load import for_languages, load_model, model_fingerprint
+from nc_doc_mt.backends.prompts import Prompt
+from nc_doc_mt.checkpoints.load import chat_format, for_languages, load_model, model_fingerprint
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.documents import Candidate
 from nc_doc_mt.core.protocols import ModelInput, PairScorer, PrefixScorer, Proposer
 from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.text.chat import ChatFormat
 
 _WINDOW = 128  # enough sentences to batch by length; few enough to keep memory flat
+_CHAT_WINDOW = 16  # an LLM is slow, and the progress bar moves by windows
 
 
 class JaxModel(Model):
     def __init__(self, name: str, options: ModelOptions) -> None:
         super().__init__(name, options)
         self._directed: dict[Direction, LoadedModel] = {}
+        self._chats: dict[Direction, Chat] = {}
+        self._format: ChatFormat | None = None
         self._weights: LoadedModel | None = None
 
     @classmethod
@@ -37,16 +45,18 @@ class JaxModel(Model):
 
     def proposer(self, direction: Direction, seed: int) -> Proposer:
         options = self.options
-        whole = BeamProposer(
-            self._loaded(direction),
-            self._placement,
-            sampling=Sampling(options.temperature, options.top_k) if options.sample else None,
-            seed=seed,
-            max_length_ratio=options.max_length_ratio,
-        )
-        return _InWindows(whole)
+        search: dict[str, Any] = {
+            "sampling": Sampling(options.temperature, options.top_k) if options.sample else None,
+            "seed": seed,
+            "max_length_ratio": options.max_length_ratio,
+        }
+        if chat := self._chat(direction):
+            return _InWindows(ChatProposer(chat, **search), _CHAT_WINDOW)
+        return _InWindows(BeamProposer(self._loaded(direction), self._placement, **search), _WINDOW)
 
     def pair_scorer(self, direction: Direction) -> PairScorer:
+        if chat := self._chat(direction):
+            return ChatScorer(chat)
         return PackedPairScorer(self._loaded(direction), self._placement)
 
     def language_model(self) -> PrefixScorer[Any]:
@@ -63,9 +73,11 @@ class JaxModel(Model):
         return {c for c in characters if tokenizer.unknown_id in tokenizer.encode(c)}
 
     def check(self, sources: Sequence[ModelInput], direction: Direction) -> None:
-        model = self._loaded(direction)
+        model, chat = self._loaded(direction), self._chat(direction)
         for source in sources:
-            if direction.backwards:
+            if chat:
+                chat.check(source)
+            elif direction.backwards:
                 encoding.output_ids(model, source.text, source.place)
             else:
                 encoding.input_ids(model, source)
@@ -73,6 +85,17 @@ class JaxModel(Model):
     @functools.cached_property
     def _placement(self) -> Placement:
         return Placement(self.options.model_parallelism)
+
+    def _chat(self, direction: Direction) -> Chat | None:
+        """None for an encoder-decoder."""
+        model = self._loaded(direction)
+        self._format = self._format or chat_format(model)
+        if self._format is None:
+            encoding.translation_module(model)
+        elif direction not in self._chats:
+            prompt = Prompt.of(direction, self.options)
+            self._chats[direction] = Chat(model, self._format, prompt, self._placement)
+        return self._chats.get(direction)
 
     def _loaded(self, direction: Direction) -> LoadedModel:
         """The weights are read once, whichever ways they translate."""
@@ -97,7 +120,8 @@ class JaxModel(Model):
 @dataclasses.dataclass(frozen=True)
 class _InWindows:
     whole: Proposer
+    size: int
 
     def propose(self, passages: Sequence[ModelInput], k: int) -> Iterator[list[Candidate]]:
-        for start in range(0, len(passages), _WINDOW):
-            yield from self.whole.propose(passages[start : start + _WINDOW], k)
+        for start in range(0, len(passages), self.size):
+            yield from self.whole.propose(passages[start : start + self.size], k)

@@ -64,11 +64,11 @@ class PackedPairScorer:
         ]
         # Every batch is sent before any is awaited, so the next is packed while the device works.
         running = [(rows, self._run(pairs, rows, length)) for rows, length in self._batches(pairs)]
-        scores = np.zeros(len(pairs))
+        scores, first = np.zeros(len(pairs)), 0 if model.target_tag is None else 1
         for rows, result in running:
             for row, token_scores in zip(rows, np.asarray(result, float), strict=True):
                 ends = np.cumsum([len(pairs[i][1]) for i in row], dtype=int)
-                scores[row] = [part.sum() for part in np.split(token_scores, ends)[:-1]]
+                scores[row] = [part[first:].sum() for part in np.split(token_scores, ends)[:-1]]
         return scores
 
     def _batches(self, pairs: Sequence[_Pair]) -> Iterator[tuple[list[list[int]], int]]:

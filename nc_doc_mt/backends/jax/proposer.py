@@ -1,7 +1,10 @@
 """The proposal: batches of sentences in, distinct candidates out."""
 
+import abc
+import math
 import zlib
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -26,7 +29,7 @@ _CACHE_STEPS = (16,)  # slots for each beam
 _FREE_STEPS = 4  # the least room that a regrouped cache has
 
 
-class BeamProposer:
+class TokenProposer(abc.ABC):
     """A `Proposer` by beam search or, with `sampling`, by drawing `k` translations.
 
     A sample depends only on `seed` and its passage. A translation has at most
@@ -43,21 +46,15 @@ class BeamProposer:
         max_length_ratio: float = 2.5,
     ) -> None:
         self._model = model
-        self._module = encoding.translation_module(model)
+        self._module: Any = model.module
         self._placement = placement or Placement()
         self._params = self._placement.parameters(model)
-        self._is_light = count_parameters(self._params) < _LIGHT_MODEL
         self._sampling = sampling
         self._seed = seed
         self._ratio = max_length_ratio
 
     def propose(self, passages: Sequence[ModelInput], k: int) -> list[list[Candidate]]:
-        tokenizer = self._model.output_tokenizer
-        banned = tuple(sorted(tokenizer.reserved_ids))
-        rules = Rules(
-            k, tokenizer.start_id, tokenizer.end_ids[0], tokenizer.size, banned, self._sampling
-        )
-        sources = [encoding.input_ids(self._model, passage) for passage in passages]
+        rules, sources = self._rules(k), [self._input(passage) for passage in passages]
         order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
         pools: list[list[Candidate]] = [[] for _ in passages]
         while order:
@@ -70,21 +67,6 @@ class BeamProposer:
             for index, candidates in zip(batch, found, strict=True):
                 pools[index] = candidates
         return pools
-
-    def _batch_sizes(self, k: int, longest: int) -> list[int]:
-        fewest, most = BEAMS_A_DEVICE
-        most //= max(1, bucket(longest, _SOURCE_LENGTHS) // 128)  # long sentences, large caches
-        unit = max(1, fewest // k)
-        full = max(1, min(most // (unit * k), _BATCH_SIZES[-1]))
-        sizes = [size * unit for size in _BATCH_SIZES if size < full] + [full * unit]
-        if self._is_light:
-            sizes = sorted({-(-sizes[-1] // 4), sizes[-1]})
-        return [size * self._placement.data_size for size in sizes]
-
-    def _limit(self, source_length: int) -> int:
-        positions = self._module.config.max_positions
-        # The margin lets a channel of the same size read any candidate after its prompt.
-        return min(int(self._ratio * source_length) + 10, positions - positions // 16)
 
     def _search(
         self, passages: list[ModelInput], sources: list[list[int]], rules: Rules, sizes: list[int]
@@ -108,12 +90,75 @@ class BeamProposer:
             keep = np.pad(keep, (0, size - len(keep)), constant_values=-1).astype(np.int32)
             live = rows.sees[keep].any(axis=1) & (keep >= 0)[:, None]
             filled = live.sum(axis=1).max()
-            capacity = rules.beams * bucket(filled / rules.beams + _FREE_STEPS, _CACHE_STEPS)
             slots = np.argsort(~live, axis=1, kind="stable")[:, :filled].astype(np.int32)
-            slots = np.pad(slots, ((0, 0), (0, capacity - filled)))
+            slots = np.pad(slots, ((0, 0), (0, capacity(filled, rules.beams) - filled)))
             encoded, state = token_search.regroup(
                 encoded, state, *self._placement.split((keep, slots)), np.int32(filled)
             )
+
+    def _seeds(self, passages: list[ModelInput], size: int) -> jax.Array:
+        seeds = [zlib.crc32(repr((self._seed, p.text, p.context)).encode()) for p in passages]
+        return self._placement.split(np.array(seeds + [0] * (size - len(seeds)), np.uint32))
+
+    def _rules(self, k: int) -> Rules:
+        tokenizer = self._model.output_tokenizer
+        banned = tuple(sorted(tokenizer.reserved_ids))
+        marks = tokenizer.start_id, tokenizer.end_ids[0]
+        return Rules(k, *marks, tokenizer.size, banned, self._sampling, self._model.target_tag)
+
+    @abc.abstractmethod
+    def _input(self, passage: ModelInput) -> list[int]: ...
+
+    @abc.abstractmethod
+    def _batch_sizes(self, k: int, longest: int) -> list[int]: ...
+
+    @abc.abstractmethod
+    def _begin(
+        self, passages: list[ModelInput], sources: list[list[int]], rules: Rules, size: int
+    ) -> tuple[token_search.Encoded, token_search.State]: ...
+
+    @abc.abstractmethod
+    def _candidate(self, ids: list[int], score: float, passage: ModelInput) -> Candidate:
+        """What a hypothesis says. `ids` include its end."""
+
+    def _candidates(
+        self, rows: Rows, row: int, rules: Rules, passage: ModelInput
+    ) -> list[Candidate]:
+        candidates = []
+        for index in np.flatnonzero(np.isfinite(rows.finished_means[row])):
+            ids = [token for token in rows.finished_tokens[row, index].tolist() if token >= 0]
+            candidates.append(self._candidate(ids, float(rows.finished_sums[row, index]), passage))
+        if not candidates:
+            raise UserError(f"{passage.place}: {self._model.name} gives scores that are not finite")
+        candidates = distinct(candidates)
+        return ([c for c in candidates if c.text] or candidates)[: rules.beams]
+
+
+def capacity(filled: int, beams: int) -> int:
+    """The slots of a cache that holds so many, and has room to go on."""
+    return beams * bucket(math.ceil(filled / beams) + _FREE_STEPS, _CACHE_STEPS)
+
+
+class BeamProposer(TokenProposer):
+    """The search of an encoder-decoder."""
+
+    def _input(self, passage: ModelInput) -> list[int]:
+        return encoding.input_ids(self._model, passage)
+
+    def _batch_sizes(self, k: int, longest: int) -> list[int]:
+        fewest, most = BEAMS_A_DEVICE
+        most //= max(1, bucket(longest, _SOURCE_LENGTHS) // 128)  # long sentences, large caches
+        unit = max(1, fewest // k)
+        full = max(1, min(most // (unit * k), _BATCH_SIZES[-1]))
+        sizes = [size * unit for size in _BATCH_SIZES if size < full] + [full * unit]
+        if count_parameters(self._params) < _LIGHT_MODEL:
+            sizes = sorted({-(-sizes[-1] // 4), sizes[-1]})
+        return [size * self._placement.data_size for size in sizes]
+
+    def _limit(self, source_length: int) -> int:
+        positions = self._module.config.max_positions
+        # The margin lets a channel of the same size read any candidate after its prompt.
+        return min(int(self._ratio * source_length) + 10, positions - positions // 16)
 
     def _begin(
         self, passages: list[ModelInput], sources: list[list[int]], rules: Rules, size: int
@@ -128,7 +173,6 @@ class BeamProposer:
         if self._module.config.context_sentences:
             context = rows([encoding.context_ids(self._model, passage) for passage in passages])
         limits = [self._limit(len(ids)) for ids in sources]
-        seeds = [zlib.crc32(repr((self._seed, p.text, p.context)).encode()) for p in passages]
         return token_search.begin(
             self._module,
             rules,
@@ -137,18 +181,9 @@ class BeamProposer:
             self._params,
             *self._placement.split((source, context)),
             self._placement.split(np.array(limits + [0] * padding, np.int32)),
-            self._placement.split(np.array(seeds + [0] * padding, np.uint32)),
+            self._seeds(passages, size),
         )
 
-    def _candidates(
-        self, rows: Rows, row: int, rules: Rules, passage: ModelInput
-    ) -> list[Candidate]:
-        candidates = []
-        for index in np.flatnonzero(np.isfinite(rows.finished_means[row])):
-            ids = rows.finished_tokens[row, index].tolist()
-            text = self._model.output_tokenizer.decode(ids[: ids.index(rules.end_id)])
-            candidates.append(Candidate(text, proposal=float(rows.finished_sums[row, index])))
-        if not candidates:
-            raise UserError(f"{passage.place}: {self._model.name} gives scores that are not finite")
-        candidates = distinct(candidates)
-        return ([c for c in candidates if c.text] or candidates)[: rules.beams]
+    def _candidate(self, ids: list[int], score: float, passage: ModelInput) -> Candidate:
+        words = ids[0 if self._model.target_tag is None else 1 : -1]
+        return Candidate(self._model.output_tokenizer.decode(words), proposal=score)

@@ -3,6 +3,7 @@
 A sentence's beams are the queries of one row. They share its encoder keys and values, and one
 cache whose slots are only appended to. A beam is a mask over those slots, so reordering beams
 copies no keys or values. When the cache is full, `regroup` drops the slots that no beam sees.
+A decoder-only model has no encoder, and finds its prompt in the cache.
 """
 
 import functools
@@ -14,11 +15,14 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
+from nc_doc_mt.backends.jax.tree_programs import Prefixes
 from nc_doc_mt.models.attention import KeyValues, Layout, View
+from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import Encoded, EncoderDecoder
 from nc_doc_mt.models.tokens import Tokens
 
 _BLOCK = 64
+_Module = EncoderDecoder | CausalLM
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,9 @@ class Rules:
     vocab_size: int
     banned: tuple[int, ...]
     sampling: Sampling | None = None
+    tag: int | None = None  # the first token, which is given and not scored
+    breaks: tuple[int, ...] = ()  # these end a hypothesis too, unless it has ...
+    lead_ins: tuple[int, ...] = ()  # ... one of these as its last token
 
 
 @struct.dataclass
@@ -47,12 +54,14 @@ class Rows:
 
     limit: Int[Array, "batch"]  # the most tokens a hypothesis may have, its end included
     seed: UInt32[Array, "batch"]
+    root: Int[Array, "batch"]  # the token that is read first
+    offset: Int[Array, "batch"]  # its position
     done: Bool[Array, "batch"]
     tokens: Int[Array, "batch beams length"]
     sums: Float[Array, "batch beams"]
     sees: Bool[Array, "batch beams slots"]
     slot_positions: Int[Array, "batch slots"]
-    finished_tokens: Int[Array, "batch finished length"]
+    finished_tokens: Int[Array, "batch finished length"]  # -1 after the end
     finished_sums: Float[Array, "batch finished"]
     finished_means: Float[Array, "batch finished"]  # per token, best first; -inf where empty
 
@@ -78,14 +87,40 @@ def begin(
     seed: UInt32[Array, "batch"],
 ) -> tuple[Encoded, State]:
     """Encodes the sources, one to a row. A row whose limit is 0 is padding."""
+    encoded: Any = module.apply({"params": params}, source, context, method="encode")
+    cache = KeyValues.empty(module.config, len(limit), slots)
+    rows = _new_rows(rules, max_length, slots, limit, seed)
+    return encoded, State(jnp.int32(0), jnp.int32(0), cache, rows)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def begin_after(
+    rules: Rules,
+    max_length: int,
+    prompts: Prefixes,
+    roots: Int[Array, "batch"],
+    limit: Int[Array, "batch"],
+    seed: UInt32[Array, "batch"],
+) -> State:
+    """Like `begin`, after prompts that have been read up to their last tokens, the `roots`."""
+    held = prompts.slot_positions()
+    rows = _new_rows(rules, max_length, held.shape[1], limit, seed)
+    sees = rows.sees | (held >= 0)[:, None]
+    rows = replace(rows, root=roots, offset=prompts.lengths, sees=sees, slot_positions=held)
+    return State(jnp.int32(0), prompts.lengths.max(), prompts.cache, rows)
+
+
+def _new_rows(rules: Rules, max_length: int, slots: int, limit: Array, seed: Array) -> Rows:
     batch, beams = len(limit), rules.beams
     alive = jnp.arange(beams) < (beams if rules.sampling else 1)
     nothing = jnp.full((batch, 2 * beams), -jnp.inf, jnp.float32)
-    rows = Rows(
+    return Rows(
         limit=limit,
         seed=seed,
+        root=jnp.full(batch, rules.start_id, jnp.int32),
+        offset=jnp.zeros(batch, jnp.int32),
         done=limit == 0,
-        tokens=jnp.zeros((batch, beams, max_length), jnp.int32),
+        tokens=jnp.full((batch, beams, max_length), -1, jnp.int32),
         sums=jnp.where(alive, jnp.zeros((batch, 1), jnp.float32), -jnp.inf),
         sees=jnp.zeros((batch, beams, slots), bool),
         slot_positions=jnp.zeros((batch, slots), jnp.int32),
@@ -93,14 +128,11 @@ def begin(
         finished_sums=nothing,
         finished_means=nothing,
     )
-    encoded: Any = module.apply({"params": params}, source, context, method="encode")
-    cache = KeyValues.empty(module.config, batch, slots)
-    return encoded, State(jnp.int32(0), jnp.int32(0), cache, rows)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=4)
 def run(
-    module: EncoderDecoder, rules: Rules, params: Any, encoded: Encoded, state: State, enough: int
+    module: _Module, rules: Rules, params: Any, encoded: Encoded, state: State, enough: int
 ) -> State:
     """Decodes until the cache is full, or no more than `enough` sentences are unfinished."""
 
@@ -140,16 +172,20 @@ def regroup(
     return encoded, State(state.step, filled, cache, rows)
 
 
-def _step(model: EncoderDecoder, rules: Rules, encoded: Encoded, state: State) -> State:
+def _step(model: _Module, rules: Rules, encoded: Encoded, state: State) -> State:
     rows, step = state.rows, state.step
-    last = jnp.where(step == 0, rules.start_id, rows.tokens[:, :, step - 1])
+    last = jnp.where(step == 0, rows.root[:, None], rows.tokens[:, :, step - 1])
+    positions = step + rows.offset[:, None]
     itself = jnp.eye(rules.beams, dtype=bool)[None]
     layout = Layout(
-        positions=jnp.full((1, 1), step),
+        positions=positions,
         own=View(itself, jnp.zeros((1, 1, 1), jnp.int32)),
-        past=View(rows.sees, step - rows.slot_positions[:, None]),
+        past=View(rows.sees, (positions - rows.slot_positions)[:, None]),
     )
-    hidden, own = model.decode(last, jnp.ones((1, 1), jnp.int32), layout, encoded, state.cache)
+    if isinstance(model, CausalLM):
+        hidden, own = model.read(last, layout, state.cache)
+    else:
+        hidden, own = model.decode(last, jnp.ones((1, 1), jnp.int32), layout, encoded, state.cache)
     cache = jax.tree.map(
         lambda old, new: jax.lax.dynamic_update_slice_in_dim(old, new, state.filled, axis=3),
         state.cache,
@@ -159,7 +195,7 @@ def _step(model: EncoderDecoder, rules: Rules, encoded: Encoded, state: State) -
     rows = replace(
         rows,
         sees=rows.sees | (new_slot == jnp.arange(rules.beams)[:, None]),
-        slot_positions=jnp.where(new_slot >= 0, step, rows.slot_positions),
+        slot_positions=jnp.where(new_slot >= 0, positions, rows.slot_positions),
     )
     log_probs = _allowed(jax.nn.log_softmax(model.logits(hidden)), rules, step, rows.limit)
     if rules.sampling:
@@ -167,7 +203,11 @@ def _step(model: EncoderDecoder, rules: Rules, encoded: Encoded, state: State) -
     else:
         sums, index = top_k(rows.sums[..., None] + log_probs, 2 * rules.beams)
         parents, tokens = jnp.divmod(index, log_probs.shape[-1])
-    rows = _extend(rows, rules, step, sums, parents, tokens)
+    ends = tokens == rules.end_id
+    if rules.breaks:
+        leads_in = jnp.isin(_take(last, parents), jnp.array(rules.lead_ins)) | (step == 0)
+        ends |= jnp.isin(tokens, jnp.array(rules.breaks)) & ~leads_in
+    rows = _extend(rows, rules, step, sums, parents, tokens, ends)
     return State(step + 1, state.filled + rules.beams, cache, rows)
 
 
@@ -176,8 +216,12 @@ def _allowed(log_probs: Array, rules: Rules, step: Array, limit: Array) -> Array
     ids = jnp.arange(log_probs.shape[-1])
     usable = (ids < rules.vocab_size).at[jnp.array(rules.banned, int)].set(False)
     is_end = ids == rules.end_id
-    allowed = jnp.where((step + 1 >= limit)[:, None], is_end, usable & ~(is_end & (step == 0)))
-    return jnp.where(allowed[:, None], log_probs, -jnp.inf)
+    is_empty = step == (0 if rules.tag is None else 1)
+    allowed = jnp.where((step + 1 >= limit)[:, None], is_end, jnp.where(is_end, ~is_empty, usable))
+    log_probs = jnp.where(allowed[:, None], log_probs, -jnp.inf)
+    if rules.tag is None:
+        return log_probs
+    return jnp.where(step == 0, jnp.where(ids == rules.tag, 0.0, -jnp.inf), log_probs)
 
 
 def top_k(scores: Float[Array, "batch ..."], k: int) -> tuple[Array, Array]:
@@ -207,11 +251,10 @@ def _sample(log_probs: Array, sampling: Sampling, rows: Rows, step: Array) -> tu
 
 
 def _extend(
-    rows: Rows, rules: Rules, step: Array, sums: Array, parents: Array, tokens: Array
+    rows: Rows, rules: Rules, step: Array, sums: Array, parents: Array, tokens: Array, ends: Array
 ) -> Rows:
     """Files each extension as finished or running. Only the best `beams` of them may finish."""
     sequences = _take(rows.tokens, parents).at[:, :, step].set(tokens)
-    ends = tokens == rules.end_id
     finishes = ends & (jnp.arange(sums.shape[1]) < rules.beams) & ~rows.done[:, None]
     means = jnp.concatenate(
         [rows.finished_means, jnp.where(finishes, sums / (step + 1), -jnp.inf)], 1

@@ -44,7 +44,7 @@ def subtrees(candidates: Sequence[Ids], prefixes: int = 1) -> list[Subtree]:
     """Cuts the distinct candidates, in sorted order, into trees that waste few nodes."""
     ordered = sorted(set(candidates))
     neighbours = zip([(), *ordered], ordered, strict=False)
-    added = [max(1, len(b) - _shared(a[:-1], b[:-1]) - 1) for a, b in neighbours]
+    added = [max(1, len(b) - shared_length(a[:-1], b[:-1]) - 1) for a, b in neighbours]
     trees, start = [], 0
     while start < len(ordered):
         size, end = _next_cut(ordered, added, start, prefixes)
@@ -53,7 +53,7 @@ def subtrees(candidates: Sequence[Ids], prefixes: int = 1) -> list[Subtree]:
     return trees
 
 
-def _shared(first: Ids, second: Ids) -> int:
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     pairs = zip(first, second, strict=False)
     return next((i for i, (a, b) in enumerate(pairs) if a != b), min(len(first), len(second)))
 

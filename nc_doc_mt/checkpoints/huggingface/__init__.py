@@ -12,12 +12,14 @@ import flax.linen as nn
 import jax
 import safetensors
 
-from nc_doc_mt.checkpoints.huggingface import gpt2, llama, marian, t5
+from nc_doc_mt.checkpoints.huggingface import chat_template, gpt2, llama, marian, t5
 from nc_doc_mt.checkpoints.huggingface.repository import WAYS_FORWARD, Repository
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.errors import UserError, first_line
 from nc_doc_mt.models.parameters import abstract_parameters
+from nc_doc_mt.text.chat import ChatFormat
+from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
 
 _ARCHITECTURES = {"t5": t5, "mt5": t5, "marian": marian, "gpt2": gpt2, "llama": llama}
 
@@ -41,6 +43,12 @@ def for_languages(
     with _opened(model.name) as (repository, settings, architecture):
         text = architecture.text(repository, settings, source_lang, target_lang)
     return LoadedModel(model.name, model.module, model.params, *text)
+
+
+def chat(model: LoadedModel) -> ChatFormat:
+    assert isinstance(model.input_tokenizer, TrainedTokenizer)
+    with _opened(model.name) as (repository, settings, _):
+        return chat_template.chat_format(repository, settings, model.input_tokenizer)
 
 
 @contextlib.contextmanager

@@ -28,24 +28,31 @@ def wrap(backend: tokenizers.Tokenizer, start: int, ends: tuple[int, ...]) -> Tr
 _parsed = functools.lru_cache(maxsize=1)(tokenizers.Tokenizer.from_str)  # for a model in two roles
 
 
-def parse(repository: Repository, description: str) -> tokenizers.Tokenizer:
+def parse(repository: Repository, text: str) -> tokenizers.Tokenizer:
     try:
-        return _parsed(description)
+        return _parsed(text)
     except Exception as error:  # the tokenizers library raises nothing narrower
         raise UserError(f"{repository.name}: tokenizer.json: {first_line(error)}") from error
+
+
+def description(repository: Repository) -> str:
+    """A language model's `tokenizer.json`, or the same made from GPT-2's older files."""
+    path = repository.require("tokenizer.json", "merges.txt")
+    if path.name == "tokenizer.json":
+        return path.read_text("utf-8")
+    vocabulary = str(repository.require("vocab.json"))
+    return tokenizers.ByteLevelBPETokenizer(vocabulary, str(path)).to_str()
+
+
+def first_id(given: int | list[int] | None) -> int | None:
+    return given[0] if isinstance(given, list) else given
 
 
 def language_model_text(
     repository: Repository, settings: Mapping[str, Any], *languages: str | None
 ) -> tuple[TrainedTokenizer, TrainedTokenizer, str]:
     """A pretrained LM reads BOS (else EOS), then sentences with no leading space, ending in \\n."""
-    path = repository.require("tokenizer.json", "merges.txt")
-    if path.name == "merges.txt":
-        vocabulary = str(repository.require("vocab.json"))
-        description = tokenizers.ByteLevelBPETokenizer(vocabulary, str(path)).to_str()
-    else:
-        description = path.read_text("utf-8")
-    parts = json.loads(description)
+    parts = json.loads(description(repository))
     for part in ("normalizer", "pre_tokenizer"):
         parts[part] = _without_leading_space(parts.get(part))
     backend = parse(repository, json.dumps(parts))

@@ -1,0 +1,121 @@
+"""A decoder-only model that is asked to translate: its requests, its replies and their cache."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nc_doc_mt.backends.jax import tree_programs
+from nc_doc_mt.backends.jax.buckets import bucket
+from nc_doc_mt.backends.jax.encoding import too_long
+from nc_doc_mt.backends.jax.placement import Placement
+from nc_doc_mt.backends.jax.tree import shared_length
+from nc_doc_mt.backends.jax.tree_programs import Prefixes
+from nc_doc_mt.backends.prompts import Prompt
+from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.protocols import ModelInput
+from nc_doc_mt.models.attention import KeyValues
+from nc_doc_mt.text.chat import ChatFormat
+from nc_doc_mt.text.languages import language
+
+LONGEST_SENTENCE = 1024
+_LONGEST_WITH_CONTEXT = 2048
+_SLOTS = (256,)
+_READ_LENGTHS = (32, 48, 64, 96, 128)
+# Requests that differ wherever two can. What they have in common is read only once.
+_PROBES = (ModelInput("a"), ModelInput("1", ("2",)), ModelInput("b", terms=(("c", "d"),)))
+
+
+class Chat:
+    """One direction of translation. `end_id` ends a reply."""
+
+    def __init__(
+        self, model: LoadedModel, form: ChatFormat, prompt: Prompt, placement: Placement
+    ) -> None:
+        self.model, self.form, self.prompt, self.placement = model, form, prompt, placement
+        self.module: Any = model.module
+        self._plain: Any = model.input_tokenizer
+        self._lead, end = form.frame(self._messages(_PROBES[0]))
+        if end is None and (form.template or prompt.template is not None):
+            end = self._plain.backend.token_to_id(form.marks["eos_token"])
+        self._end = end  # None in running text, where a reply ends with its line
+        self.end_id: int = self._plain.end_ids[-1] if end is None else end
+
+    def request(self, passage: ModelInput) -> list[int]:
+        """The tokens before the reply. Where they are too many, the oldest context goes."""
+        ids = self.form.request(self._messages(passage))
+        most = min(_LONGEST_WITH_CONTEXT, self.module.config.max_positions // 2)
+        shown = passage.context[-self.prompt.context :] if self.prompt.context else ()
+        if len(ids) > most and shown:
+            return self.request(dataclasses.replace(passage, context=shown[1:]))
+        self.require_room(len(ids) + 1, passage.place)
+        return ids
+
+    def reply(self, text: str) -> list[int]:
+        """A translation and its end: all that is scored."""
+        ending = ("\n", []) if self._end is None else ("", [self._end])
+        line = self._lead + " ".join(text.split()) + ending[0]
+        return self._plain.backend.encode(line, add_special_tokens=False).ids + ending[1]
+
+    def spelling(self, ids: Sequence[int], marks: bool = False) -> str:
+        return self._plain.backend.decode(ids, skip_special_tokens=not marks)
+
+    def check(self, source: ModelInput) -> None:
+        """A fifth of the positions leaves room for the examples and for a longer translation."""
+        limit = min(LONGEST_SENTENCE, self.module.config.max_positions // 5)
+        if (count := len(self._plain.encode(source.text))) > limit:
+            raise UserError(f"{source.place}: {too_long(self.model, count, limit)}")
+
+    def require_room(self, count: int, place: str) -> None:
+        if count > (limit := self.module.config.max_positions):
+            problem = f"the prompt and the reply need {count} tokens, but {self.model.name} takes"
+            raise UserError(f"{place or 'the input'}: {problem} {limit}")
+
+    def opening(self, requests: Sequence[Sequence[int]]) -> tuple[Prefixes, int]:
+        """The cache of the examples, as far as all these requests agree with them; its length."""
+        ids, cache = self._examples
+        length = min(shared_length(ids, each[:-1]) for each in requests)
+        lengths: Any = np.array([length], np.int32)
+        return Prefixes(cache, lengths), length
+
+    def read(self, request: Sequence[int], slots: int) -> Prefixes:
+        """The cache of all but the last token of a request."""
+        opening, length = self.opening([request])
+        cache = tree_programs.take_rows(opening.cache, np.zeros(1, np.int32), slots)
+        return self._read_on(Prefixes(cache, opening.lengths), request[length:-1])
+
+    @functools.cached_property
+    def _examples(self) -> tuple[list[int], KeyValues]:
+        ids, *others = map(self.request, _PROBES)
+        ids = ids[: min(shared_length(ids, other) for other in others)]
+        empty = KeyValues.empty(self.module.config, 1, bucket(len(ids), _SLOTS))
+        nothing = self.placement.split(Prefixes(empty, np.zeros(1, np.int32)), axis=None)
+        return ids, self._read_on(nothing, ids).cache
+
+    def _read_on(self, prefixes: Prefixes, ids: Sequence[int]) -> Prefixes:
+        for start in range(0, len(ids), _READ_LENGTHS[-1]):
+            part = np.array(ids[start : start + _READ_LENGTHS[-1]], np.int32)
+            row = np.pad(part, (0, bucket(len(part), _READ_LENGTHS) - len(part)))[None]
+            inputs = self.placement.split(row, axis=1), np.array([len(part)], np.int32)
+            prefixes = tree_programs.read_on(self.module, self.model.params, prefixes, *inputs)
+        return prefixes
+
+    def _messages(self, passage: ModelInput) -> list[dict[str, Any]]:
+        as_text = self.form.as_text
+        if "source_lang_code" in (self.form.template or ""):  # TranslateGemma's words the request
+            part = {"type": "text", "text": as_text(passage.text), **self._language_codes()}
+            return [{"role": "user", "content": [part]}]
+        return [{**m, "content": as_text(m["content"])} for m in self.prompt.messages(passage)]
+
+    def _language_codes(self) -> dict[str, str]:
+        tags = {"source": self.prompt.source_lang, "target": self.prompt.target_lang}
+        if not all(tags.values()) or self.prompt.template is not None:
+            raise UserError(f"{self.model.name} needs --source-lang, and takes no other prompt")
+        found = {side: language(tag or "") for side, tag in tags.items()}
+        return {
+            f"{side}_lang_code": "-".join(filter(None, (each.code, each.region or each.script)))
+            for side, each in found.items()
+        }
