@@ -12,7 +12,7 @@ from flax import struct, traverse_util
 from jaxtyping import Array, Bool, Float, Int
 
 from nc_doc_mt.models.config import TransformerConfig
-from nc_doc_mt.models.layers import Hidden, dense, precision
+from nc_doc_mt.models.layers import Hidden, capped, dense, norm, precision
 from nc_doc_mt.models.positions import by_distance, by_shift, rotate, sinusoids
 
 _MASKED = -1e30  # finite, so that a row of padding gives numbers and not NaN
@@ -46,6 +46,10 @@ class View:
     mask: Bool[Array, "#batch #queries keys"]
     distances: Int[Array, "#batch #queries #keys"] | None = None
     bias: Float[Array, "#batch heads #queries #keys"] | None = None
+
+    def within(self, window: int, applies: Bool[Array, ""]) -> "View":
+        assert self.distances is not None
+        return View(self.mask & ((self.distances < window) | ~applies), self.distances, self.bias)
 
 
 @struct.dataclass
@@ -91,7 +95,7 @@ def _attend(
     logits = []
     for block, view in blocks:
         scores = product("bhqd,bhkd->bhqk", grouped(query), block.keys)
-        scores = scores.reshape(batch, heads, length, -1)
+        scores = capped(scores, config.attention_cap).reshape(batch, heads, length, -1)
         # Added, not selected: on a CPU only the sum is fused with the product.
         scores += jnp.where(view.mask[:, None], 0.0, _MASKED)
         logits.append(scores if view.bias is None else scores + view.bias)
@@ -151,17 +155,26 @@ class SelfAttention(nn.Module):
 
     @nn.compact
     def __call__(
-        self, x: Hidden, layout: Layout, past: KeyValues | None
+        self, x: Hidden, layout: Layout, past: KeyValues | None, local: Bool[Array, ""] | None
     ) -> tuple[Hidden, KeyValues]:
+        """`local` says whether this is one of the `local_layers`, in a model that has some."""
         config = self.config
-        query = _heads(config, x, config.num_heads, "query")
+
+        def prepared(heads: Array, name: str) -> Array:
+            if config.head_norm == "before":
+                heads = norm(config, name, "kv")(heads)
+            if config.position == "rotary":
+                heads = rotate(heads, layout.positions, config, local)
+            return norm(config, name, "kv")(heads) if config.head_norm == "after" else heads
+
+        query = prepared(_heads(config, x, config.num_heads, "query"), "query_norm")
         own = project_keys(config, x)
-        if config.position == "rotary":
-            query = rotate(query, layout.positions, config)
-            own = KeyValues(rotate(own.keys, layout.positions, config), own.values)
+        own = KeyValues(prepared(own.keys, "key_norm"), own.values)
         blocks = [(own, layout.own)]
         if past is not None and layout.past is not None:
             blocks.insert(0, (past, layout.past))
+        if local is not None:
+            blocks = [(block, view.within(config.local_window, local)) for block, view in blocks]
         if config.window:
             blocks = self._relative(query + self._offset("position_offset"), blocks, layout.linear)
             query += self._offset("content_offset")

@@ -11,6 +11,7 @@ _CHOICES = {
     "activation": ("relu", "gelu", "gelu_tanh", "silu"),
     "norm": ("layer", "rms"),
     "position": ("sinusoidal", "learned", "rotary", "t5", "xl"),
+    "head_norm": (None, "before", "after"),
     "dtype": ("float32", "bfloat16"),
 }
 
@@ -41,18 +42,25 @@ class TransformerConfig:
     norm: str = "layer"
     norm_epsilon: float = 1e-5
     post_norm: bool = False
+    output_norm: bool = False  # a second norm, of each sublayer's output
+    head_norm: str | None = None  # of queries and keys, "before" or "after" they are rotated
     use_bias: bool = True
     scale_attention: bool = True
+    attention_cap: float | None = None  # bounds attention logits softly
     scale_embeddings: bool = True
     tie_embeddings: bool = True
     logit_scale: float = 1.0
     logit_bias: bool = False
+    logit_cap: float | None = None
 
     position: str = "sinusoidal"
     max_positions: int = 1024  # the longest sequence that the model is given
     window: int | None = None  # a token sees itself and the window - 1 tokens before it
     rotary_base: float = 10000.0
     rotary_stretch: tuple[float, ...] = ()  # divides each rotary frequency, if given
+    local_layers: tuple[int, ...] = ()  # the causal layers that see only `local_window` tokens
+    local_window: int = 4096
+    local_rotary_base: float | None = None  # those layers' own, which is not stretched
     relative_buckets: int = 32
     relative_max_distance: int = 128
 
@@ -63,12 +71,13 @@ class TransformerConfig:
 
     def __post_init__(self) -> None:
         # gin and JSON give lists, and a module's fields must be hashable.
-        object.__setattr__(self, "rotary_stretch", tuple(self.rotary_stretch))
+        for name in ("rotary_stretch", "local_layers"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise UserError(
                     f"TransformerConfig.{name} is {getattr(self, name)!r}, "
-                    f"not one of {', '.join(choices)}"
+                    f"not one of {', '.join(map(str, choices))}"
                 )
         if (self.position == "xl") != bool(self.window):
             raise UserError("TransformerConfig.window and position = 'xl' go together")

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from nc_doc_mt.models.config import TransformerConfig
-from nc_doc_mt.models.layers import Hidden, precision
+from nc_doc_mt.models.layers import Hidden, capped, precision
 from nc_doc_mt.models.positions import sinusoids
 from nc_doc_mt.models.tokens import Ids
 
@@ -67,7 +67,7 @@ class Embedder(nn.Module):
             preferred_element_type="f4",
         )
         logits = logits + part(self.bias) if config.logit_bias else logits
-        return logits.reshape(*hidden.shape[:-1], logits.shape[-1])
+        return capped(logits, config.logit_cap).reshape(*hidden.shape[:-1], logits.shape[-1])
 
     def log_probs(
         self, hidden: Hidden, after: Int[Array, "queries"], ids: Int[Array, "#batch queries"]
@@ -78,7 +78,7 @@ class Embedder(nn.Module):
         chosen = ((hidden * config.logit_scale)[:, after] * rows).sum(axis=-1)
         if config.logit_bias:
             chosen += jnp.take(self.bias, ids)
-        return chosen - self._normalizers(hidden)[:, after]
+        return capped(chosen, config.logit_cap) - self._normalizers(hidden)[:, after]
 
     def _normalizers(self, hidden: Hidden) -> Float[Array, "batch length"]:
         """The logarithm of the softmax's denominator, a slice of the vocabulary at a time."""

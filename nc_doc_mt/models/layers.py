@@ -49,11 +49,15 @@ def dense(
     )
 
 
-def norm(config: TransformerConfig, name: str) -> nn.Module:
-    scale_init = nn.with_logical_partitioning(nn.initializers.ones, ("embed",))
+def capped(logits: Array, cap: float | None) -> Array:
+    return cap * jnp.tanh(logits / cap) if cap else logits
+
+
+def norm(config: TransformerConfig, name: str, axis: str = "embed") -> nn.Module:
+    scale_init = nn.with_logical_partitioning(nn.initializers.ones, (axis,))
     if config.norm == "rms":
         return nn.RMSNorm(config.norm_epsilon, config.dtype, scale_init=scale_init, name=name)
-    bias_init = nn.with_logical_partitioning(nn.initializers.zeros, ("embed",))
+    bias_init = nn.with_logical_partitioning(nn.initializers.zeros, (axis,))
     return nn.LayerNorm(
         config.norm_epsilon, config.dtype, scale_init=scale_init, bias_init=bias_init, name=name
     )

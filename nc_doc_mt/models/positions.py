@@ -1,11 +1,12 @@
 """The ways in which a model is told where a token stands."""
 
 import math
+from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from nc_doc_mt.models.config import TransformerConfig
 
@@ -20,10 +21,13 @@ def rotate(
     x: Float[Array, "batch heads length dim"],
     positions: Int[Array, "#batch #length"],
     config: TransformerConfig,
+    local: Bool[Array, ""] | None = None,
 ) -> Float[Array, "batch heads length dim"]:
     """Rotary positions, pairing each feature of the first half with its twin in the second."""
-    frequencies = config.rotary_base ** (-np.arange(0, config.head_dim, 2) / config.head_dim)
-    frequencies /= np.array(config.rotary_stretch or 1.0)
+    exponents = -np.arange(0, config.head_dim, 2) / config.head_dim
+    frequencies: Any = config.rotary_base**exponents / np.array(config.rotary_stretch or 1.0)
+    if local is not None and config.local_rotary_base:
+        frequencies = jnp.where(local, config.local_rotary_base**exponents, frequencies)
     angles = positions[:, None, :, None] * frequencies.astype(np.float32)
     sin, cos = jnp.sin(angles), jnp.cos(angles)
     first, second = jnp.split(x, 2, axis=-1)

@@ -5,6 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import flax.linen as nn
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
 
 from nc_doc_mt.models.attention import (
     CrossAttention,
@@ -45,6 +48,7 @@ class _Layer(nn.Module):
         x: Hidden,
         past: KeyValues | None,
         others: Mapping[str, KeyValues],
+        local: Array | None,
         layout: Layout,
         views: Mapping[str, View],
     ) -> tuple[Hidden, KeyValues]:
@@ -54,12 +58,14 @@ class _Layer(nn.Module):
             return x if config.post_norm else norm(config, f"{name}_norm")(x)
 
         def after(x: Hidden, update: Hidden, name: str) -> Hidden:
+            update = norm(config, f"{name}_output_norm")(update) if config.output_norm else update
             update = dropout(self, update, self.dropout_rate)
             x = Gate(config, name="context_gate")(x, update) if name == "context" else x + update
             x = norm(config, f"{name}_norm")(x) if config.post_norm else x
             return nn.with_logical_constraint(x, ("batch", "length", None))
 
-        update, own = SelfAttention(config, name="self_attention")(before(x, "self"), layout, past)
+        attend = SelfAttention(config, name="self_attention")
+        update, own = attend(before(x, "self"), layout, past, local)
         x = after(x, update, "self")
         for name in ("context", "source"):
             if name in others:
@@ -100,11 +106,13 @@ class Stack(nn.Module):
             cached = layout.past and biased(layout.past)
             layout = replace(layout, own=biased(layout.own), past=cached)
         layer = nn.remat(_Layer, prevent_cse=config.unroll_layers) if config.remat else _Layer
-        layers = _scan(layer, config, self.num_layers, (0, 0, nn.broadcast, nn.broadcast))
+        layers = _scan(layer, config, self.num_layers, (0, 0, 0, nn.broadcast, nn.broadcast))
+        local = np.isin(np.arange(self.num_layers), config.local_layers)
         x, key_values = layers(config, rate, name="layers")(
             nn.with_logical_constraint(dropout(self, x, rate), ("batch", "length", None)),
             past,
             {name: keys for name, (keys, _) in (others or {}).items()},
+            jnp.asarray(local) if self.causal and local.any() else None,
             layout,
             {name: view for name, (_, view) in (others or {}).items()},
         )

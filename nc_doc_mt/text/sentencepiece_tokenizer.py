@@ -29,22 +29,27 @@ class SentencePieceTokenizer:
 
     def __post_init__(self) -> None:
         self._splitter = sentencepiece.SentencePieceProcessor(model_proto=self.model)
-        self._ids = self.ids or {
+        self.piece_ids = self.ids or {
             self._splitter.id_to_piece(i): i for i in range(self._splitter.get_piece_size())
         }
-        self.size = max(self._ids.values()) + 1
-        self.unknown_id = self._ids.get(self._splitter.id_to_piece(self._splitter.unk_id()))
-        self.reserved_ids = frozenset(i for p, i in self._ids.items() if _RESERVED.fullmatch(p))
+        self.size = max(self.piece_ids.values()) + 1
+        self.unknown_id = self.piece_ids.get(self._splitter.id_to_piece(self._splitter.unk_id()))
+        self.reserved_ids = frozenset(
+            i for p, i in self.piece_ids.items() if _RESERVED.fullmatch(p)
+        )
 
     @functools.cached_property
     def _pieces(self) -> dict[int, str]:
-        return {i: piece for piece, i in self._ids.items()}
+        return {i: piece for piece, i in self.piece_ids.items()}
 
     def encode(self, text: str) -> list[int]:
         found = LANGUAGE_TOKEN.match(text)
-        lead = [found[0]] if found and found[0] in self._ids else []
+        lead = [found[0]] if found and found[0] in self.piece_ids else []
         pieces = self._splitter.encode(text[len("".join(lead)) :], out_type=str)
-        return [self._ids.get(piece, self.unknown_id or 0) for piece in lead + pieces]
+        return [self.piece_ids.get(piece, self.unknown_id or 0) for piece in lead + pieces]
+
+    def encode_line(self, text: str) -> list[int]:
+        return [*self.encode(text), *self.end_ids]
 
     def decode(self, ids: Sequence[int]) -> str:
         text = self._splitter.decode_pieces([self._pieces.get(int(i), "") for i in ids])

@@ -30,6 +30,10 @@ class Tokenizer(Protocol):
         """Returns the ids of one sentence, with neither its start nor its end."""
         ...
 
+    def encode_line(self, text: str) -> list[int]:
+        """Returns the ids of a sentence and its end, as a language model reads them."""
+        ...
+
     def decode(self, ids: Sequence[int]) -> str:
         """Returns detokenised text, on one line."""
         ...

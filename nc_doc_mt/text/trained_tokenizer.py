@@ -46,6 +46,9 @@ class TrainedTokenizer:
         cased = self.preprocessing.recase(self.preprocessing.tokenize(text), self.true_cases)
         return self.backend.encode(cased, add_special_tokens=False).ids
 
+    def encode_line(self, text: str) -> list[int]:
+        return [*self.encode(text), *self.end_ids]
+
     def encode_tokenized(self, lines: Sequence[str]) -> list[list[int]]:
         """Finishes `encode` for many lines that `preprocessing.tokenize` has already seen."""
         cased = [self.preprocessing.recase(line, self.true_cases) for line in lines]

@@ -30,6 +30,8 @@ def starting_point(run: Run, corpus: TrainingData, prompt: str | None) -> Loaded
     if run.initial_checkpoint:
         languages = (corpus.language("inputs"), corpus.language("targets"))
         initial = load_model(run.initial_checkpoint, *languages)
+        if initial.target_tag is not None:
+            raise UserError(f"{initial.name}: NLLB and M2M-100 models cannot be trained further")
         _check_vocabularies(initial, corpus)
         module, params = _reconfigured(initial), jax.device_get(initial.params)
         prompt = initial.prompt if prompt is None else prompt

@@ -66,6 +66,7 @@ def marian(tmp_path_factory):
         model(**batch).loss.backward()
         optimizer.step()
     model.save_pretrained(folder)
+    model.final_logits_bias[0, ids["<pad>"]] = -np.inf  # banned before the softmax, as in Marian
     return folder, model
 
 
@@ -110,6 +111,17 @@ def test_every_layout_of_the_weights_gives_the_same_model(marian, bare, layout):
         torch.save(model.state_dict(), path, _use_new_zipfile_serialization=layout == "zip")
     params = [load_model(path, "en", "zh").params for path in (folder, bare)]
     jax.tree.map(np.testing.assert_array_equal, *params)
+
+
+def test_padding_takes_no_share_of_the_softmax_and_a_stale_output_layer_is_ignored(marian, bare):
+    _, model = marian
+    weights = {**model.state_dict(), "final_logits_bias": torch.zeros_like(model.final_logits_bias)}
+    weights["lm_head.weight"] = weights["lm_head.weight"] + 1
+    torch.save(weights, bare / "pytorch_model.bin")
+    embedder = load_model(bare, "en", "zh").params["embedder"]
+    assert embedder.keys() == {"embedding", "bias"}
+    np.testing.assert_array_equal(embedder["embedding"], model.model.shared.weight.detach())
+    assert np.exp(embedder["bias"]).tolist() == [1] * model.config.pad_token_id + [0]
 
 
 def test_code_in_a_weights_file_is_refused_and_not_run(bare):

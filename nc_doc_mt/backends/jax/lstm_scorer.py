@@ -67,7 +67,7 @@ class LSTMScorer:
         return [state for _, state in self._run(list(pairs))]
 
     def _ids(self, text: str) -> list[int]:
-        return [*self._tokenizer.encode(text), *self._tokenizer.end_ids]
+        return self._tokenizer.encode_line(text)
 
     def _run(self, pairs: Sequence[tuple[LSTMPrefix, list[int]]]) -> list[tuple[float, LSTMPrefix]]:
         batches = (pairs[start : start + _ROWS[-1]] for start in range(0, len(pairs), _ROWS[-1]))

@@ -161,8 +161,7 @@ class TreeScorer:
         return next(filter(None, trails), None)
 
     def _ids(self, text: str) -> Ids:
-        tokenizer = self._model.input_tokenizer
-        return (*tokenizer.encode(text), *tokenizer.end_ids)
+        return tuple(self._model.input_tokenizer.encode_line(text))
 
     def _remembered(self, sentences: tuple[Ids, ...]) -> tuple[Ids, ...]:
         if self._config.window or 1 + sum(map(len, sentences)) <= self._max_context:

@@ -12,7 +12,18 @@ import flax.linen as nn
 import jax
 import safetensors
 
-from nc_doc_mt.checkpoints.huggingface import chat_template, gpt2, llama, marian, t5
+from nc_doc_mt.checkpoints.huggingface import (
+    chat_template,
+    gemma,
+    gpt2,
+    hunyuan,
+    llama,
+    m2m,
+    marian,
+    mistral,
+    qwen,
+    t5,
+)
 from nc_doc_mt.checkpoints.huggingface.repository import WAYS_FORWARD, Repository
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors
 from nc_doc_mt.checkpoints.loaded import LoadedModel
@@ -21,7 +32,11 @@ from nc_doc_mt.models.parameters import abstract_parameters
 from nc_doc_mt.text.chat import ChatFormat
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
 
-_ARCHITECTURES = {"t5": t5, "mt5": t5, "marian": marian, "gpt2": gpt2, "llama": llama}
+_ARCHITECTURES = {
+    **{"t5": t5, "mt5": t5, "marian": marian, "m2m_100": m2m, "gpt2": gpt2, "llama": llama},
+    **{"mistral": mistral, "qwen2": qwen, "qwen3": qwen, "hunyuan_v1_dense": hunyuan},
+    **dict.fromkeys(("gemma", "gemma2", "gemma3", "gemma3_text"), gemma),
+}
 
 
 def recognizes(name: str) -> bool:
@@ -31,8 +46,13 @@ def recognizes(name: str) -> bool:
 
 def load(name: str, source_lang: str | None = None, target_lang: str | None = None) -> LoadedModel:
     with _opened(name) as (repository, settings, architecture):
-        module, params = architecture.convert(settings, Tensors(repository.weight_files()))
+        for part in (settings, settings.get("text_config", {})):
+            if part.get("quantization_config") or part.get("quantization"):
+                raise ValueError("a quantization_config is not supported; give the full weights")
+        files = repository.weight_files()
         text = architecture.text(repository, settings, source_lang, target_lang)
+        module, params = architecture.convert(settings, tensors := Tensors(files))
+        tensors.require_all_read()
     _check_shapes(name, module, params)
     return LoadedModel(name, module, params, *text)
 

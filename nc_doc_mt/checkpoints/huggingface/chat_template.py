@@ -18,13 +18,11 @@ def chat_format(
     backend = tokenizers.Tokenizer.from_str(vocabulary.description(repository))
     backend.no_truncation()
     backend.no_padding()
-    path = repository.find("tokenizer_config.json")
-    named = json.loads(path.read_bytes()) if path else {}
-    marks = {}
+    named, marks = vocabulary.named_tokens(repository), {}
     for mark in ("bos_token", "eos_token"):
-        number = vocabulary.first_id(settings.get(f"{mark}_id"))
-        token = named.get(mark) or (number is not None and backend.id_to_token(number)) or ""
-        marks[mark] = token["content"] if isinstance(token, dict) else token
+        number = settings.get(f"{mark}_id")
+        usual = backend.id_to_token(number) if isinstance(number, int) else None
+        marks[mark] = named.get(mark) or usual or ""
     return ChatFormat(repository.name, _template(repository, named), marks, backend, plain)
 
 

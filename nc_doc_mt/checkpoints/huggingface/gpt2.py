@@ -16,7 +16,10 @@ text = language_model_text
 def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[CausalLM, Any]:
     if settings.get("scale_attn_by_inverse_layer_idx"):
         raise ValueError("scale_attn_by_inverse_layer_idx is not supported")
-    embedder = {**tensors.embeddings("wte.weight"), "positions": tensors.first("wpe.weight")}
+    embedder = {
+        **tensors.embeddings(settings, "wte.weight"),
+        "positions": tensors.first("wpe.weight"),
+    }
     width, layers = settings["n_embd"], settings["n_layer"]
     config = stored_config(
         vocab_size=len(embedder["embedding"]),

@@ -1,27 +1,47 @@
 """Marian, the architecture of the OPUS-MT models."""
 
+import dataclasses
 import json
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
-from nc_doc_mt.models.config import stored_config
+from nc_doc_mt.models.config import TransformerConfig, stored_config
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.text.languages import language_tag
 from nc_doc_mt.text.sentencepiece_tokenizer import LANGUAGE_TOKEN, SentencePieceTokenizer
 from nc_doc_mt.text.tokenizer import Tokenizer
 
+_NEVER = -1e4  # a logit; finite, for the sake of label smoothing
+
 
 def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecoder, Any]:
+    config, params = bart(settings, tensors)
+    # Marian has no padding token. The conversion adds one, whose logit of 0 would take a share of
+    # every softmax, and the published generation settings take it out again.
+    embedder, padding = params["embedder"], settings.get("pad_token_id")
+    bias = embedder.setdefault("bias", np.zeros(config.vocab_size, np.float32))
+    if padding is not None and padding != settings.get("eos_token_id"):
+        bias[padding : padding + 1] = _NEVER
+    return EncoderDecoder(dataclasses.replace(config, logit_bias=True)), params
+
+
+def bart(settings: Mapping[str, Any], tensors: Tensors) -> tuple[TransformerConfig, Any]:
+    """What Marian has in common with other descendants of BART."""
     for size in ("attention_heads", "ffn_dim"):
         if settings[f"encoder_{size}"] != settings[f"decoder_{size}"]:
             raise ValueError(f"an encoder and a decoder that differ in {size} are not supported")
-    embedder = tensors.embeddings("shared.weight", "decoder.embed_tokens.weight")
+    shared = settings.get("share_encoder_decoder_embeddings", True)
+    names = ["shared.weight"] * shared + ["decoder.embed_tokens.weight"]
+    embedder = tensors.embeddings(settings, *names)
+    if settings.get("tie_word_embeddings", True):
+        embedder.pop("output", None)  # some old files hold a stale one, which was never used
     if "final_logits_bias" in tensors:
         embedder["bias"] = tensors.first("final_logits_bias")[0]
     params: dict[str, Any] = {"embedder": embedder}
-    shared = settings.get("share_encoder_decoder_embeddings", True)
     if not shared:
         params["source_embedder"] = {"embedding": tensors.first("encoder.embed_tokens.weight")}
     config = stored_config(
@@ -50,7 +70,7 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecod
     decoder["source_norm"] = tensors.norm(f"{cross}_layer_norm", config.num_layers)
     params["decoder"] = {"layers": decoder}
     params["encoder"] = {"layers": _layers(tensors, "encoder", config.num_encoder_layers)}
-    return EncoderDecoder(config), params
+    return config, params
 
 
 def _attention(tensors: Tensors, pattern: str, layers: int) -> dict[str, Any]:

@@ -15,7 +15,7 @@ WAYS_FORWARD = (
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _SMALL_FILES = (
     *("config.json", "tokenizer.json", "spiece.model", "vocab.json", "merges.txt"),
-    *("source.spm", "target.spm", "target_vocab.json"),
+    *("source.spm", "target.spm", "target_vocab.json", "sentencepiece.bpe.model"),
 )
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 

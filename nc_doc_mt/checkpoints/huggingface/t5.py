@@ -1,6 +1,7 @@
-"""T5 1.0 and 1.1, Flan-T5 and mT5."""
+"""T5 1.0 and 1.1, Flan-T5, mT5 and MADLAD-400."""
 
 import logging
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,11 +10,12 @@ from nc_doc_mt.checkpoints.huggingface.repository import Repository
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
 from nc_doc_mt.models.config import TransformerConfig, stored_config
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
-from nc_doc_mt.text.languages import language
+from nc_doc_mt.text.languages import language, language_tag
 from nc_doc_mt.text.sentencepiece_tokenizer import SentencePieceTokenizer
 from nc_doc_mt.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
+_TARGET_TAG = re.compile(r"<2([a-z]{2,3}(?:[_-]\w+)?)>")  # MADLAD-400's
 
 
 def t5_config(**sizes: Any) -> TransformerConfig:
@@ -30,7 +32,8 @@ def t5_config(**sizes: Any) -> TransformerConfig:
 
 
 def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecoder, Any]:
-    embedder = tensors.embeddings("shared.weight", "encoder.embed_tokens.weight")
+    copies = (f"{side}.embed_tokens.weight" for side in ("encoder", "decoder"))
+    embedder = tensors.embeddings(settings, "shared.weight", *copies)
     tied = "output" not in embedder
     usual = "gated-gelu" if settings["model_type"] == "mt5" else "relu"
     mlp = settings.get("feed_forward_proj", usual)
@@ -96,11 +99,18 @@ def text(
     start, ends = settings.get("decoder_start_token_id") or 0, (settings.get("eos_token_id", 1),)
     path = repository.require("tokenizer.json", "spiece.model")
     tokenizer: Tokenizer
+    pieces: Mapping[str, int]
     if path.suffix == ".json":
         backend = vocabulary.parse(repository, path.read_text("utf-8"))
-        tokenizer = vocabulary.wrap(backend, start, ends)
+        tokenizer, pieces = vocabulary.wrap(backend, start, ends), backend.get_vocab()
     else:
         tokenizer = SentencePieceTokenizer(path.read_bytes(), start, ends)
+        pieces = tokenizer.piece_ids
+    if tags := {tag[1]: pieces[tag[0]] for tag in map(_TARGET_TAG.fullmatch, pieces) if tag}:
+        tag = language_tag(repository.name, target, tags)
+        if tags[tag] not in tokenizer.encode(f"<2{tag}> a"):
+            raise ValueError(f"its tokenizer does not read <2{tag}> as one token")
+        return tokenizer, tokenizer, f"<2{tag}> "
     if source and target:
         prompt = f"translate {language(source).name} to {language(target).name}: "
         return tokenizer, tokenizer, prompt

@@ -1,7 +1,8 @@
 """A checkpoint's tensors by name, and their rearrangement into our stacked layers."""
 
 import itertools
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,10 @@ from nc_doc_mt.core.errors import UserError
 _THREADS = 4  # a copy into fresh memory mostly waits for its pages
 # Rows read at once: no tensor is held twice, and a transposing copy stays within the cache.
 _STRIP, _TRANSPOSED_STRIP = 1024, 64
+_PREFIXES = re.compile(r"^((model|transformer|language_model)\.)+")
+_IN_A_LAYER = re.compile(r"((en|de)coder\.)?(layers|block|h)\.\d")
+# Constants that older versions stored, and a table that T5's first checkpoints never used.
+_IDLE = re.compile(r"inv_freq|\.attn\.(masked_)?bias|EncDecAttention\.relative_attention_bias")
 _ACTIVATIONS = {
     **{"relu": "relu", "gelu": "gelu", "silu": "silu", "swish": "silu"},
     **dict.fromkeys(("gelu_new", "gelu_fast", "gelu_pytorch_tanh"), "gelu_tanh"),
@@ -57,10 +62,16 @@ class Tensors:
             except safetensors.SafetensorError as error:
                 raise UserError(f"{file}: the weights are damaged: {error}") from error
             for name, stored in found.items():
-                self._stored[name.removeprefix("model.").removeprefix("transformer.")] = stored
+                self._stored[_PREFIXES.sub("", name)] = stored
+        self._unread = set(filter(_IN_A_LAYER.match, self._stored))
 
     def __contains__(self, name: str) -> bool:
         return name in self._stored
+
+    def require_all_read(self) -> None:
+        """A tensor left over in a layer stands for something that the model does and we do not."""
+        if unread := sorted(itertools.filterfalse(_IDLE.search, self._unread)):
+            raise ValueError(f"its tensor {unread[0]} is not supported, or not in config.json")
 
     def first(self, *names: str) -> np.ndarray:
         """The first of these tensors that is stored; tied ones are often stored only once."""
@@ -71,6 +82,7 @@ class Tensors:
         if not layers:
             raise ValueError("it has no layers")
         tensors = [self._stored[pattern.format(layer)] for layer in layers]
+        self._unread -= {pattern.format(layer) for layer in layers}
         shape = tensors[0].shape
         if not shape or any(tensor.shape != shape for tensor in tensors):
             shapes = sorted({tensor.shape for tensor in tensors})
@@ -103,8 +115,10 @@ class Tensors:
         has_bias = f"{pattern}.bias".format(0) in self
         return {"bias": self.stack(f"{pattern}.bias", range(layers))} if has_bias else {}
 
-    def embeddings(self, *names: str) -> dict[str, np.ndarray]:
-        """The embedding, and the output layer where its tensor differs, whatever a config says."""
+    def embeddings(self, settings: Mapping[str, Any], *names: str) -> dict[str, np.ndarray]:
+        """The embedding, and the output layer where a config or the tensors say that it differs."""
+        if settings.get("tie_word_embeddings") is False:  # then neither may stand in for the other
+            return {"embedding": self.first(*names), "output": self.first("lm_head.weight")}
         embedding = self.first(*names, "lm_head.weight")
         output = self.first("lm_head.weight") if "lm_head.weight" in self else embedding
         tied = output is embedding or np.array_equal(embedding, output)

@@ -12,11 +12,23 @@ from nc_doc_mt.core.errors import UserError, first_line
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
 
 
-def wrap(backend: tokenizers.Tokenizer, start: int, ends: tuple[int, ...]) -> TrainedTokenizer:
+class _LineTokenizer(TrainedTokenizer):
+    def encode_line(self, text: str) -> list[int]:
+        """Llama 3 and Qwen join a full stop and a line break, and hardly know them apart."""
+        line = self.preprocessing.tokenize(text) + "\n"
+        return self.backend.encode(line, add_special_tokens=False).ids
+
+
+def wrap(
+    backend: tokenizers.Tokenizer,
+    start: int,
+    ends: tuple[int, ...],
+    kind: type[TrainedTokenizer] = TrainedTokenizer,
+) -> TrainedTokenizer:
     backend.no_truncation()
     backend.no_padding()
     special = {i for i, token in backend.get_added_tokens_decoder().items() if token.special}
-    return TrainedTokenizer(
+    return kind(
         backend,
         start_id=start,
         end_ids=ends,
@@ -44,8 +56,11 @@ def description(repository: Repository) -> str:
     return tokenizers.ByteLevelBPETokenizer(vocabulary, str(path)).to_str()
 
 
-def first_id(given: int | list[int] | None) -> int | None:
-    return given[0] if isinstance(given, list) else given
+def named_tokens(repository: Repository) -> dict[str, Any]:
+    """`tokenizer_config.json`, with each token as plain text, and without what is null."""
+    path = repository.find("tokenizer_config.json")
+    given = json.loads(path.read_bytes()) if path else {}
+    return {k: v.get("content", v) if isinstance(v, dict) else v for k, v in given.items() if v}
 
 
 def language_model_text(
@@ -61,7 +76,9 @@ def language_model_text(
     newline = tuple(backend.encode("\n", add_special_tokens=False).ids)
     if not newline:
         raise UserError(f"{repository.name}: the vocabulary has no line break to end sentences")
-    tokenizer = wrap(backend, start[0] if isinstance(start, list) else start, newline)
+    tokenizer = wrap(
+        backend, start[0] if isinstance(start, list) else start, newline, _LineTokenizer
+    )
     return tokenizer, tokenizer, ""
 
 
