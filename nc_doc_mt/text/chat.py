@@ -30,7 +30,7 @@ class ChatFormat:
         plain: TrainedTokenizer,
     ) -> None:
         self.name, self.template, self.marks = name, template, marks
-        self._backend, self._plain = backend, plain
+        self._backend, self.plain = backend, plain
         added = backend.get_added_tokens_decoder().values()
         special = sorted((token.content for token in added if token.special), key=len, reverse=True)
         self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
@@ -41,9 +41,9 @@ class ChatFormat:
 
     def request(self, messages: Sequence[Mapping[str, Any]]) -> list[int]:
         """The tokens that come before the reply."""
-        ids = [] if self.template else [self._plain.start_id]
+        ids = [] if self.template else [self.plain.start_id]
         for index, part in enumerate(self._rendered(messages, replying=True).split("\0")):
-            reader = self._plain.backend if index % 2 else self._backend
+            reader = self.plain.backend if index % 2 else self._backend
             ids += reader.encode(part, add_special_tokens=False).ids
         return ids
 
@@ -59,7 +59,7 @@ class ChatFormat:
     @functools.cached_property
     def pieces(self) -> list[str]:
         """The text of each token."""
-        return self._plain.backend.decode_batch([[i] for i in range(self._plain.size)])
+        return self.plain.backend.decode_batch([[i] for i in range(self.plain.size)])
 
     def _rendered(self, messages: Sequence[Mapping[str, Any]], replying: bool) -> str:
         if not self.template:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from nc_doc_mt.core.errors import UserError
 
@@ -32,8 +33,8 @@ class Language:
         """The name with what the tag adds to it, as in "Portuguese (Brazil)"."""
         import pycountry
 
-        script = self.script and pycountry.scripts.get(alpha_4=self.script)
-        country = self.region and pycountry.countries.get(alpha_2=self.region)
+        script: Any = pycountry.scripts.get(alpha_4=self.script)
+        country: Any = pycountry.countries.get(alpha_2=self.region)
         details = [
             script and _SCRIPT_NAMES.get(self.script, script.name),
             country and getattr(country, "common_name", country.name),

@@ -37,7 +37,7 @@ class Chat:
     ) -> None:
         self.model, self.form, self.prompt, self.placement = model, form, prompt, placement
         self.module: Any = model.module
-        self._plain: Any = model.input_tokenizer
+        self._plain = form.plain
         self._lead, end = form.frame(self._messages(_PROBES[0]))
         if end is None and (form.template or prompt.template is not None):
             end = self._plain.backend.token_to_id(form.marks["eos_token"])
@@ -92,7 +92,7 @@ class Chat:
         ids, *others = map(self.request, _PROBES)
         ids = ids[: min(shared_length(ids, other) for other in others)]
         empty = KeyValues.empty(self.module.config, 1, bucket(len(ids), _SLOTS))
-        nothing = self.placement.split(Prefixes(empty, np.zeros(1, np.int32)), axis=None)
+        nothing = Prefixes(*self.placement.split((empty, np.zeros(1, np.int32)), axis=None))
         return ids, self._read_on(nothing, ids).cache
 
     def _read_on(self, prefixes: Prefixes, ids: Sequence[int]) -> Prefixes:

@@ -30,7 +30,7 @@ def _template(repository: Repository, named: Mapping[str, Any]) -> str | None:
     older = "tokenizer_config.json" if named.get("chat_template") else "chat_template.json"
     path = repository.find("chat_template.jinja", older)
     if path is None or path.suffix == ".jinja":
-        return path and path.read_text("utf-8")
+        return path.read_text("utf-8") if path else None
     template = json.loads(path.read_bytes())["chat_template"]
     if isinstance(template, list):
         return {each["name"]: each["template"] for each in template}["default"]
