@@ -29,12 +29,14 @@ def development(folder: Path, offsets: Sequence[int] = (0, 3)) -> list[Document]
 
 def wmt22(folder: Path, candidates: Sequence[Path] = ()) -> list[Document]:
     """The documents that have at least six sentences, with both references."""
+    [source] = folder.glob("generaltest2022.*.src.*")
+    pair = source.name.split(".")[1]
     options = formats.ReadOptions(
-        docids=folder / "test.de-en.docids",
+        docids=folder / f"test.{pair}.docids",
         candidates=tuple(candidates),
-        references=tuple(folder / f"generaltest2022.de-en.ref.{name}.en" for name in "AB"),
+        references=tuple(folder / f"generaltest2022.{pair}.ref.{name}.en" for name in "AB"),
     )
-    documents = formats.read(folder / "generaltest2022.de-en.src.de", options).documents
+    documents = formats.read(source, options).documents
     return [document for document in documents if len(document.sentences) > 5]
 
 
