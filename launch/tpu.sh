@@ -12,15 +12,16 @@ usage: launch/tpu.sh COMMAND NAME [OPTIONS] [-- ARGUMENTS]
   setup  NAME                 install Python and this code on every worker
   run    NAME -- ARGUMENTS    set up, then start `nc-doc-mt ARGUMENTS` on every worker
   status NAME                 the state of the TPU, and of the job on each worker
-  logs   NAME [--worker N]    print a worker's log, and follow it while the job runs
+  logs   NAME [--worker N]    print the leading worker's log, or N's, and follow it while it runs
   stop   NAME                 stop the job; the TPU stays, and is still billed
-  resume NAME                 start the last job again; a preempted NAME is deleted and made anew
+  resume NAME                 start the last job again; a preempted or broken NAME is made anew
   watch  NAME                 resume after every preemption, until the job ends
   delete NAME                 delete the TPU; nothing in a bucket is touched
 
   --zone ZONE, --project ID   needed once for each NAME, then remembered
   --internal-ip               reach the workers by their internal addresses; remembered
   --poll SECONDS              how often to ask about a queued TPU or a watched job (default 60)
+  --patience POLLS            how long `watch` goes on while it cannot run the job (default 1440)
   --dry-run                   print the gcloud commands, and run none
 END
 }
@@ -43,6 +44,22 @@ show() {
 tpus() {
   set -- gcloud compute tpus "$@" "--zone=$zone" ${project:+"--project=$project"}
   if [[ $dry_run ]]; then show "$@" >&3; else "$@"; fi
+}
+
+# Without the key in an agent, gcloud refuses to copy to a pod, or stalls on every worker's prompt
+# for the passphrase. It gets by only with a key that has none, and no other key in an agent.
+check_agent() {
+  [[ ! $dry_run && $type != *-[148] && ! $agent_checked ]] || return 0
+  agent_checked=1
+  local key=$HOME/.ssh/google_compute_engine held steps="" status=0
+  held=$(ssh-add -L 2>/dev/null) || status=$?
+  [[ $status == 0 && -s $key.pub && $held == *"$(cut -d ' ' -f 2 "$key.pub")"* ]] && return
+  [[ -e $key ]] || steps="ssh-keygen -t rsa -f $key; "
+  [[ $status -le 1 ]] || steps+="eval \"\$(ssh-agent)\"; "
+  local advice="to reach a pod's workers, gcloud needs its key in an ssh agent: ${steps}ssh-add $key"
+  [[ $status != 0 ]] || fail "$advice"
+  [[ ! -e $key ]] || ssh-keygen -y -P "" -f "$key" >/dev/null 2>&1 || fail "$advice"
+  say "warning: $advice"
 }
 
 ssh_to() { tpus tpu-vm ssh "$name" "--worker=$1" ${internal_ip:+--internal-ip} "--command=$2"; }
@@ -75,12 +92,30 @@ tpu_state() {
     state=$(describe queued-resources state.state ACTIVE) || return
     [[ $state == ACTIVE ]] || { echo "$state"; return; }
   fi
-  describe tpu-vm state "$1"
+  state=$(describe tpu-vm state "$1") || return
+  [[ $queued && $state == MISSING ]] && state=TERMINATED # its request is left, and must go first
+  echo "${state:-STATE_UNSPECIFIED}"
+}
+
+# Sorts the states that the API documents for a node and for a queued resource. Prints nothing for
+# HIDDEN, from which no way back is documented, nor for a state that is newer than this script.
+outlook() {
+  case $1 in
+    READY) echo ready ;;
+    STOPPED) echo stopped ;;
+    PREEMPTED | TERMINATED | SUSPENDED | FAILED | MISSING) echo lost ;;
+    UNKNOWN) echo lost ;; # a repair has failed
+    ACCEPTED | WAITING_FOR_RESOURCES | PROVISIONING) echo queued ;;
+    CREATING | STARTING | RESTARTING | REIMAGING | REPAIRING | HIDING | UNHIDING) echo changing ;;
+    STOPPING | SUSPENDING | DELETING | STATE_UNSPECIFIED) echo changing ;;
+  esac
 }
 
 job_states() {
   ssh_to all "if [ -e $helper ]; then bash $helper status; else echo \"\$HOSTNAME: no job\"; fi"
 }
+
+is_pod() { [[ $(grep -c ': ' <<<"$1") -gt 1 ]]; } # given the job's states
 
 # ---- What is remembered about NAME, on this machine
 
@@ -132,10 +167,9 @@ wait_in_queue() {
   local state
   while [[ $queued ]]; do
     state=$(describe queued-resources state.state ACTIVE) || return
-    case $state in
-      ACTIVE) return ;;
-      FAILED | SUSPENDED | MISSING) say "the request for $name is $state"; return 1 ;;
-    esac
+    [[ $state != ACTIVE ]] || return 0
+    [[ $state == CREATING || $(outlook "$state") == queued ]] ||
+      { say "the request for $name is $state"; return 1; }
     say "$name is $state"
     sleep "$poll"
   done
@@ -178,17 +212,18 @@ recall_job() {
 # Every step is checked by hand: `watch` calls this as a condition, where `set -e` is off.
 revive() {
   local state=$1
-  case $state in
-    READY) ;;
-    PREEMPTED | TERMINATED | SUSPENDED | FAILED | MISSING)
+  case $(outlook "$state") in
+    ready) ssh_to all "[ ! -e $helper ] || bash $helper stop" || return ;;
+    stopped) tpus tpu-vm start "$name" || return ;;
+    lost)
       [[ $type ]] || fail "$name is $state, and was not made by \`create\`: make it again yourself"
       say "$name is $state; making it anew"
       [[ $state == MISSING ]] || delete_tpu || return
       request_tpu && wait_in_queue || return
       ;;
-    *) say "$name is $state; it must be READY or preempted"; return 1 ;;
+    queued | changing) fail "$name is $state; \`watch $name\` waits for it" ;;
+    *) fail "$name is $state, and cannot be used; delete it, and create it again" ;;
   esac
-  [[ $state != READY ]] || ssh_to all "[ ! -e $helper ] || bash $helper stop" || return
   install_code "$memory/job" && start_job
 }
 
@@ -218,6 +253,7 @@ do_create() {
 }
 
 do_setup() {
+  check_agent
   pack_code "$memory/next"
   install_code "$memory/next"
   remember
@@ -227,9 +263,10 @@ do_run() {
   [[ ${#arguments[@]} != 0 ]] || misuse "run needs a command, as in: run $name -- train --gin_file FILE"
   job=("${arguments[@]}")
   local states
+  check_agent
   states=$(job_states)
   [[ $states != *": running"* ]] || fail "a job is running on $name; stop it first"
-  if [[ $(grep -c ': ' <<<"$states") -gt 1 ]]; then
+  if is_pod "$states"; then
     [[ ${job[0]} =~ ^(train|batch|experiment)$ && " ${job[*]} " != *" --merge "* ]] ||
       misuse "every worker of a pod would do all of this; only train, batch and experiment share their work"
   fi
@@ -246,16 +283,30 @@ do_status() {
   local state
   state=$(tpu_state READY)
   [[ $dry_run ]] || echo "$name: $state"
-  [[ $state != READY ]] || job_states
+  [[ $state == READY ]] || return 0
+  check_agent
+  job_states
 }
 
-do_logs() { on_workers "$worker" logs; }
+# JAX numbers a pod's hosts by where their chips lie, so its first need not be gcloud's worker 0.
+do_logs() {
+  local states=""
+  if [[ ! $worker ]]; then
+    check_agent
+    states=$(job_states)
+  fi
+  if is_pod "$states"; then on_workers all logs leading; else on_workers "${worker:-0}" logs; fi
+}
 
-do_stop() { on_workers all stop; }
+do_stop() {
+  check_agent
+  on_workers all stop
+}
 
 do_resume() {
   local state states
   recall_job
+  check_agent
   state=$(tpu_state PREEMPTED)
   if [[ $state == READY ]]; then
     states=$(job_states)
@@ -269,18 +320,28 @@ do_resume() {
 
 do_watch() {
   [[ ! $dry_run ]] || { do_resume; return; }
-  local state states failures=0
+  local state states failures=0 idle=0 remaking=""
   recall_job
+  check_agent
   while [[ -e $memory/settings ]]; do
     if ! state=$(tpu_state READY); then
+      state=unreachable
       say "cannot reach $name; trying again"
-    elif [[ $state == MISSING && ! $spot ]]; then
+    # Whoever stops or deletes a TPU does not want it back, and billed.
+    elif [[ $state == STOPPED ]]; then
+      fail "$name has been stopped; \`resume $name\` starts it again"
+    elif [[ $state == DELETING && ! $queued || $state == MISSING && ! $spot ]] && [[ ! $remaking ]]; then
       fail "$name has been deleted"
+    elif [[ $(outlook "$state") =~ queued|changing ]]; then
+      say "$name is $state; waiting"
+      [[ $(outlook "$state") != queued ]] || idle=0
     elif [[ $state != READY ]]; then
-      failures=0
-      revive "$state" || say "trying again"
+      failures=0 remaking=1
+      if revive "$state"; then idle=0 remaking=""; else say "trying again"; fi
     elif states=$(job_states); then
+      remaking=""
       case $(verdict "$states") in
+        running) failures=0 idle=0 ;;
         finished) say "the job has finished"; return ;;
         skipped) say "the job has finished, and skipped documents"; return 3 ;;
         interrupted) failures=0; revive READY || say "trying again" ;;
@@ -288,6 +349,7 @@ do_watch() {
         failed) ((++failures < 3)) || fail "the job has ended; see: logs $name"$'\n'"$states" ;;
       esac
     fi
+    ((idle++ < patience)) || fail "the job has not run for $patience polls, and $name is $state"
     sleep "$poll"
   done
   fail "$name has been deleted"
@@ -308,7 +370,7 @@ do_delete() {
 # ---- Options
 
 command="" name="" zone="" project="" internal_ip="" type="" runtime="" spot="" queued=""
-worker=0 poll=60 dry_run="" arguments=() create_flags=() job=()
+worker="" poll=60 patience=1440 dry_run="" agent_checked="" arguments=() create_flags=() job=()
 while [[ $# != 0 ]]; do
   case $1 in
     -h | --help) usage; exit ;;
@@ -317,11 +379,11 @@ while [[ $# != 0 ]]; do
     --spot) spot=1 ;;
     --queued) queued=1 ;;
     --internal-ip) internal_ip=1 ;;
-    --zone=* | --project=* | --type=* | --runtime=* | --worker=* | --poll=*)
+    --zone=* | --project=* | --type=* | --runtime=* | --worker=* | --poll=* | --patience=*)
       set -- "${1%%=*}" "${1#*=}" "${@:2}"
       continue
       ;;
-    --zone | --project | --type | --runtime | --worker | --poll)
+    --zone | --project | --type | --runtime | --worker | --poll | --patience)
       [[ ${2:-} && $2 != -* ]] || misuse "$1 needs a value"
       printf -v "${1#--}" %s "$2"
       shift
@@ -340,6 +402,7 @@ done
 [[ $name =~ ^[a-z]([a-z0-9-]*[a-z0-9])?$ ]] ||
   misuse "$command needs one TPU's name, of lower-case letters, digits and hyphens"
 [[ $poll =~ ^[0-9]+(\.[0-9]+)?$ ]] || misuse "--poll needs a number of seconds"
+[[ $patience =~ ^[1-9][0-9]*$ ]] || misuse "--patience needs a number of polls"
 [[ ${#arguments[@]} == 0 || $command == create || $command == run ]] ||
   misuse "$command takes nothing after --"
 

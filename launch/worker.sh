@@ -46,8 +46,8 @@ do_start() {
 do_supervise() {
   local status=0
   trap : TERM # the job gets the signal too, and may take its time to save
-  echo $$ >job.pid
   echo "== $(date -u +%FT%TZ) nc-doc-mt$(printf ' %q' "$@")"
+  echo $$ >job.pid
   (cd code && PYTHONUNBUFFERED=1 exec "$root/venv/bin/nc-doc-mt" "$@" 9>&-) || status=$?
   echo "== $(date -u +%FT%TZ) exit status $status"
   echo "$status" >job.status
@@ -74,8 +74,23 @@ do_status() {
   echo "$HOSTNAME: $state"
 }
 
+# This host's number among the last job's processes, once the job has announced it.
+process_index() {
+  grep --text -E '^(== [^ ]+ nc-doc-mt |nc-doc-mt: this is process )' job.log | tail -n 1 |
+    sed -n 's/^nc-doc-mt: this is process \([0-9]*\) of .*/\1/p'
+}
+
+# With `leading`, only JAX's first process answers. If the hosts never met, each says why.
 do_logs() {
   [[ -e job.log ]] || { echo "$HOSTNAME: no job has run" >&2; exit 1; }
+  if [[ ${1:-} == leading ]]; then
+    while running && [[ ! $(process_index) ]]; do sleep 0.5; done
+    case $(process_index) in
+      0) ;;
+      "") tail -n 20 job.log | sed "s/^/$HOSTNAME: /"; return ;;
+      *) return ;;
+    esac
+  fi
   if running; then exec tail --lines=+1 --follow --pid="$(<job.pid)" job.log; fi
   cat job.log
 }

@@ -14,7 +14,7 @@ from nc_doc_mt.evaluation.pronouns import pronoun_accuracy
 from nc_doc_mt.evaluation.rate import Rate
 from nc_doc_mt.evaluation.scores import by_document, compare_documents
 from nc_doc_mt.text.function_words import is_english
-from nc_doc_mt.text.metrics import Estimate, compare
+from nc_doc_mt.text.metrics import TER_WORDS, Estimate, Metric, compare
 
 logger = logging.getLogger(__name__)
 
@@ -82,6 +82,9 @@ def _scores(args: argparse.Namespace, parallel: formats.Parallel) -> dict[str, l
     references, documents = list(zip(*sets, strict=True)), parallel.corpus.documents
     names = ["bleu", "chrf"] if args.no_ter else ["bleu", "chrf", "ter"]
     metrics = {name: scoring.build_metric(args, references, name) for name in names}
+    if "ter" in metrics and (place := _too_long(parallel, metrics["ter"])):
+        logger.warning("TER is left out, since %s has more than %d words", place, TER_WORDS)
+        del metrics["ter"]
     scores = {name: compare(systems, references, metric) for name, metric in metrics.items()}
     # Without boundaries a file is one document, though it most likely holds many.
     if len(documents) > 1 or args.docids or args.source:
@@ -111,6 +114,14 @@ def _rate_fields(rates: dict[str, Rate]) -> dict[str, Any]:
     return {
         name: rates[name].as_json() if name in rates else None for name in ("pronouns", "terms")
     }
+
+
+def _too_long(parallel: formats.Parallel, metric: Metric) -> str | None:
+    for side in (*parallel.hypotheses, *parallel.references):
+        for number, text in enumerate(side.sentences, start=1):
+            if metric.too_long(text):
+                return f"sentence {number} of {side.name}"
+    return None
 
 
 def _record(system: str, estimates: dict[str, Estimate]) -> dict[str, Any]:

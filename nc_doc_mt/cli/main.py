@@ -7,14 +7,13 @@ return an exit status. It imports heavy libraries inside `run`, so that `--help`
 import argparse
 import importlib
 import logging
-import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from nc_doc_mt import __version__
 from nc_doc_mt.cli.gin_options import expand_gin_flags
-from nc_doc_mt.core import gcs
+from nc_doc_mt.core import gcs, interrupts
 from nc_doc_mt.core.errors import StorageError, UserError
 
 COMMANDS = {
@@ -37,6 +36,13 @@ COMMANDS = {
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message} (see `{self.prog} --help`)")
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        """argparse does not notice when the help or the version could not be written."""
+        from nc_doc_mt.core.files import write_standard_output
+
+        write_standard_output(b"")
+        super().exit(status, message)
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -64,8 +70,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        args = _parser(arguments[0] if arguments else None).parse_args(arguments)
-        with gcs.explained():
+        with interrupts.never_lost(), gcs.explained():
+            args = _parser(arguments[0] if arguments else None).parse_args(arguments)
             return args.run(args) or 0
     except UserError as error:
         logger.error("error: %s", " ".join(str(error).splitlines()))
@@ -73,9 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         logger.error("interrupted")
         return 130
-    except BrokenPipeError:
-        # The reader has gone, as `| head` does. Python must not flush to it again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader has gone, as `| head` does
         return 1
     finally:
         logger.removeHandler(handler)

@@ -7,6 +7,7 @@ import logging
 
 from nc_doc_mt.cli import model_options
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.files import write_standard_output
 from nc_doc_mt.core.tables import draw
 from nc_doc_mt.planning import table
 from nc_doc_mt.planning.topology import Slice, stay_offline
@@ -59,9 +60,10 @@ def run(args: argparse.Namespace) -> int:
         logger.info("compiling for %s", f"one host, a {tpu}" if decodes else tpu)
         estimates += plans.plan_decoding(tpu, settings) if decodes else plans.plan_training(tpu)
     if args.json:
-        print(json.dumps([dataclasses.asdict(estimate) for estimate in estimates], indent=2))
+        text = json.dumps([dataclasses.asdict(estimate) for estimate in estimates], indent=2)
     else:
-        print(draw([table.HEADER, *map(table.cells, estimates)], markdown=True))
+        text = draw([table.HEADER, *map(table.cells, estimates)], markdown=True)
+    write_standard_output(f"{text}\n".encode())
     if all(estimate.fits for estimate in estimates):
         return 0
     logger.error("does not fit; try %s", _DECODING_ADVICE if decodes else _TRAINING_ADVICE)

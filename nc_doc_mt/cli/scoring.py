@@ -2,13 +2,12 @@
 
 import argparse
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nc_doc_mt.cli import inputs
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.files import write_text
+from nc_doc_mt.core.files import write_standard_output, write_text
 from nc_doc_mt.core.tables import draw
 from nc_doc_mt.evaluation.rate import Rate
 from nc_doc_mt.text.metrics import TOKENIZERS, Estimate, Metric, References, default_tokenizer
@@ -99,8 +98,6 @@ def p_value(value: float | None) -> str:
 def _write(text: str, path: str | None) -> None:
     content = text.encode(errors="replace")  # a file's name need not be valid Unicode
     if path in (None, "-"):
-        sys.stdout.flush()
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
+        write_standard_output(content)
     else:
         write_text(str(path), content.decode())

@@ -3,12 +3,16 @@
 By hand, each process is given `JAX_COORDINATOR_ADDRESS`, `JAX_NUM_PROCESSES` and `JAX_PROCESS_ID`.
 """
 
+import atexit
+import logging
 import os
 
 import jax
 from jax._src import distributed
 
 from nc_doc_mt.core.errors import UserError
+
+logger = logging.getLogger(__name__)
 
 # Hosts finish their shards, or wait for a stage that one of them runs, hours apart.
 _PATIENCE_SECONDS = 7 * 24 * 3600
@@ -28,6 +32,9 @@ def own_share() -> tuple[int, int]:
         # This service would catch SIGTERM, and wait for a train step that never comes.
         jax.config.update("jax_enable_preemption_service", False)
         _connect(shutdown_timeout_seconds=_PATIENCE_SECONDS)
+        if jax.distributed.is_initialized():
+            # This runs before JAX's own exit, which would give up chips of a slice that is busy.
+            atexit.register(wait_for_all, "exit")
     return distributed.global_state.process_id, distributed.global_state.num_processes
 
 
@@ -49,6 +56,12 @@ def _connect(shutdown_timeout_seconds: int = 300) -> None:
         )
     elif _slurm_tasks() > 1 or _on_tpu():
         jax.distributed.initialize(shutdown_timeout_seconds=shutdown_timeout_seconds)
+    else:
+        return
+    # No host's back end starts until all do, so each starts its own now, even with nothing to do.
+    if jax.process_count() > 1:
+        # The launcher finds the leading host by this line.
+        logger.info("this is process %d of %d", jax.process_index(), jax.process_count())
 
 
 def _given_by_hand() -> tuple[str, int, int]:

@@ -8,15 +8,15 @@ import os
 import pathlib
 import re
 import shutil
+import sys
 import tempfile
-import uuid
 from collections.abc import Iterator
 from typing import IO, Any
 
 import filelock
 from etils import epath
 
-from nc_doc_mt.core import gcs
+from nc_doc_mt.core import gcs, interrupts, partial_files
 from nc_doc_mt.core.errors import StorageError, UserError
 
 # Otherwise epath reaches buckets through TensorFlow wherever that is installed.
@@ -81,36 +81,49 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
         if is_remote(name):
             with tempfile.NamedTemporaryFile() as spool:
                 yield spool
+                interrupts.raise_if_lost()
                 spool.flush()
                 gcs.filesystem().put_file(spool.name, name)
         elif os.path.exists(name) and not os.path.isfile(name):
             with open(name, "wb") as device:  # a pipe or /dev/null must not be replaced
                 yield device
         else:
-            with _replacing(pathlib.Path(name).resolve()) as file:
+            with partial_files.replacing(pathlib.Path(name).resolve()) as file:
                 yield file
-
-
-@contextlib.contextmanager
-def _replacing(target: pathlib.Path) -> Iterator[IO[bytes]]:
-    partial = target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        with partial.open("wb") as file:
-            if target.exists():
-                shutil.copymode(target, partial)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
+                interrupts.raise_if_lost()
 
 
 def write_text(path: PathLike, text: str) -> None:
     """Writes UTF-8 text atomically."""
     with atomic_write(path) as file:
         file.write(text.encode())
+
+
+def write_standard_output(content: bytes) -> None:
+    """Writes and flushes, so that a failure is seen here, and not as Python exits."""
+    if sys.stdout is None:
+        raise UserError("standard output is closed; open it, or name a file with -o")
+    with writing("standard output"):
+        try:
+            sys.stdout.flush()
+            sys.stdout.buffer.write(content)
+            sys.stdout.buffer.flush()
+        except OSError:
+            with open(os.devnull, "wb") as nowhere:  # for what is left in Python's buffer
+                os.dup2(nowhere.fileno(), sys.stdout.fileno())
+            raise
+
+
+def move_folder(source: epath.Path, target: epath.Path) -> None:
+    """A bucket cannot rename: there, nothing is removed until every file has been copied."""
+    make_folder(target.parent)
+    with writing(target):
+        if not is_remote(source):
+            source.rename(target)
+            return
+        for name in gcs.generations(os.fspath(source)):
+            gcs.filesystem().cp_file(name, f"{target}{name.removeprefix(os.fspath(source))}")
+        source.rmtree()
 
 
 def local_copy(path: PathLike) -> pathlib.Path:

@@ -11,7 +11,7 @@ from typing import Any
 from nc_doc_mt.core.errors import UserError, first_line
 from nc_doc_mt.core.files import PathLike, as_path, make_folder, write_text
 from nc_doc_mt.evaluation.sheets import Item, read_sheet, write_sheet
-from nc_doc_mt.text.metrics import Metric, default_tokenizer, sign_test
+from nc_doc_mt.text.metrics import TER_WORDS, Metric, default_tokenizer, sign_test
 
 logger = logging.getLogger(__name__)
 
@@ -52,8 +52,14 @@ def sample_documents(
     for document in random.Random(seed).sample(documents, len(documents)):
         if len(drawn) == count:
             break
-        baseline, other = document.translations
-        ter = metric.corpus_score(other, [(text,) for text in baseline]) if other else 0.0
+        pairs = list(zip(*document.translations, strict=True))
+        short = [pair for pair in pairs if not any(map(metric.too_long, pair))]
+        if len(short) < len(pairs):
+            logger.warning(
+                "document %r: its TER leaves out sentences of over %d words", document.id, TER_WORDS
+            )
+        baseline, other = [pair[:1] for pair in short], [pair[1] for pair in short]
+        ter = metric.corpus_score(other, baseline) if short else 0.0
         highest = max(highest, ter)
         if ter > min_ter:
             drawn.append(document)

@@ -16,7 +16,7 @@ import jax
 
 from nc_doc_mt.core import cluster, config
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.files import as_path, make_folder, sole_writer, writing
+from nc_doc_mt.core.files import as_path, make_folder, move_folder, sole_writer
 from nc_doc_mt.experiments.record import Record, read_record, write_record
 from nc_doc_mt.experiments.results import write_results
 from nc_doc_mt.experiments.stage import Stage, Study
@@ -109,9 +109,9 @@ def _set_aside(stage: Stage, study: Study) -> None:
         return
     places = (study.folder / "superseded" / f"{stage.name}.{n}" for n in itertools.count(1))
     place = next(place for place in places if not place.exists())
-    make_folder(place.parent)
-    with writing(place):
-        output.rename(place)
+    # A move in a bucket can be cut short. What it leaves must not pass for the earlier output.
+    write_record(study.folder, stage, Record(key=""))
+    move_folder(output, place)
     logger.info("%s: the earlier one is now %s", stage.label, place)
 
 

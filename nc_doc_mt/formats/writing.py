@@ -4,13 +4,12 @@ import contextlib
 import gzip
 import itertools
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from typing import IO, cast
 
 from nc_doc_mt.core.documents import Document, DocumentResult, SentenceResult
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.files import PathLike, atomic_write
+from nc_doc_mt.core.files import PathLike, atomic_write, write_standard_output
 from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.formats import jsonl, registry, sgml
 from nc_doc_mt.formats.corpus import Block, Corpus, Format, Piece, ReadOptions
@@ -104,10 +103,9 @@ def _rendered(
 
 def _write(texts: Iterable[str], path: PathLike | None) -> None:
     if path is None or os.fspath(path) == "-":
-        sys.stdout.flush()
+        write_standard_output(b"")  # a closed one is refused before the first document's work
         for text in texts:
-            sys.stdout.buffer.write(_encode(text))
-            sys.stdout.buffer.flush()
+            write_standard_output(_encode(text))
         return
     with _open(path) as file:
         for text in texts:

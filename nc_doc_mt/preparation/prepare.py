@@ -29,6 +29,7 @@ from nc_doc_mt.core.files import (
     is_remote,
     make_folder,
     sole_writer,
+    write_text,
     writing,
 )
 from nc_doc_mt.core.progress import progress_bar
@@ -203,6 +204,8 @@ def _scratch(output: epath.Path) -> Iterator[Path]:
 
 
 def _install(scratch: Path, output: epath.Path) -> None:
+    claim = output / _SCRATCH / "installing"  # without a manifest, this marks the folder as ours
+    write_text(claim, "")
     (output / MANIFEST).unlink(missing_ok=True)
     for name in (*_CONTENTS, MANIFEST):
         if (output / name).is_dir():
@@ -215,6 +218,7 @@ def _install(scratch: Path, output: epath.Path) -> None:
         for file in filter(Path.is_file, [scratch / name, *(scratch / name).rglob("*")]):
             with file.open("rb") as local, atomic_write(output / file.relative_to(scratch)) as copy:
                 shutil.copyfileobj(local, copy)
+    claim.unlink()
 
 
 def _report(prepared: Prepared) -> None:

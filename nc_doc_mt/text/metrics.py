@@ -22,6 +22,7 @@ References = Sequence[Sequence[str]]
 METRICS = ("bleu", "chrf", "ter", "multi-bleu")
 TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab")
 RESAMPLES = 1000
+TER_WORDS = 500  # a longer segment can take TER minutes
 SEED = 12345  # sacreBLEU's, so that both draw the same resamples
 
 _HAN = re.compile("[\u4e00-\u9fff]")
@@ -57,6 +58,12 @@ class Metric:
         known = self._scorer._extract_reference_info([read(text) for text in references])
         rows = [self._scorer._compute_segment_statistics(read(text), known) for text in texts]
         return np.array(rows, dtype=float)
+
+    def too_long(self, text: str) -> bool:
+        """Whether this is TER, and `text` has more than `TER_WORDS` words as TER splits them."""
+        return (
+            self.name == "ter" and len(self._scorer._preprocess_segment(text).split()) > TER_WORDS
+        )
 
     def statistics(self, hypotheses: Sequence[str], references: References) -> np.ndarray:
         """Returns [sentences, statistics]."""

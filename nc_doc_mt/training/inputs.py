@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import os
 from typing import Any
 
 import jax
@@ -23,7 +22,6 @@ class Inputs:
     def __init__(
         self, corpus: TrainingData, model: LoadedModel, trainer: Trainer, settings: Input, seed: int
     ) -> None:
-        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         from nc_doc_mt.training import tasks
 
         self._corpus, self._model, self._trainer = corpus, model, trainer
@@ -47,7 +45,8 @@ class Inputs:
         shape = self._trainer.shape
         batches = (shape.rows, sorted(shape.lengths.items()), self._pack, self._shards)
         examples = (self._examples.documents, self._examples.prompt, self._seed)
-        return repr((self._corpus.fingerprint, batches, examples))
+        order = () if self._corpus.parts else ("dealt",)  # a position in seqio's order is no use
+        return repr((self._corpus.fingerprint, batches, examples, *order))
 
     def training(self, first_step: int) -> Any:
         """A `ShardedReader`. One that starts at a later step has another order than the first."""
@@ -56,9 +55,12 @@ class Inputs:
         trainer, shards = self._trainer, self._shards
         shape = dataclasses.replace(trainer.shape, rows=trainer.shape.rows // shards)
 
+        def seed(number: int) -> int:
+            return int(np.random.default_rng([self._seed, first_step, number]).integers(1, 2**30))
+
         def open_shard(shard: int) -> reader.Reader:
-            seed = int(np.random.default_rng([self._seed, first_step, shard]).integers(1, 2**30))
-            dataset = tasks.training_examples(self._provider, shape.lengths, seed, (shard, shards))
+            seeds = seed(shard), seed(shards)
+            dataset = tasks.training_examples(self._provider, shape.lengths, seeds, (shard, shards))
             return reader.Reader(dataset, shape, self._model.output_tokenizer, self._pack)
 
         return reader.ShardedReader(open_shard, shards, trainer.shape.rows, trainer.batch_sharding)

@@ -18,6 +18,8 @@ with needs_extra("train", "training"):
     import seqio
     import tensorflow as tf
 
+    from nc_doc_mt.training import registered
+
 if jax.default_backend() == "gpu":
     tf.config.set_visible_devices([], "GPU")  # TensorFlow would take the memory that JAX needs
 
@@ -123,11 +125,11 @@ def _joined(sentences: Sentences, first: int, beyond: int, end_ids: Sequence[int
 def provider(corpus: TrainingData, examples: Examples) -> seqio.Task | seqio.Mixture:
     """The corpus as a Task or Mixture. Ours are not registered, so runs cannot clash."""
     if not corpus.parts:
-        registered = seqio.get_mixture_or_task(corpus.name)
+        theirs = seqio.get_mixture_or_task(corpus.name)
         for name in examples.features:
-            if name not in registered.output_features:
+            if name not in theirs.output_features:
                 raise UserError(f"the seqio Task {corpus.name!r} has no output feature {name!r}")
-        return registered
+        return theirs
     features = {}
     for name in examples.features:
         tokenizer = corpus.tokenizers["targets" if name == "targets" else "inputs"]
@@ -142,19 +144,22 @@ def provider(corpus: TrainingData, examples: Examples) -> seqio.Task | seqio.Mix
 
 
 def training_examples(
-    data: seqio.Task | seqio.Mixture, lengths: Mapping[str, int], seed: int, shard: tuple[int, int]
+    data: seqio.Task | seqio.Mixture,
+    lengths: Mapping[str, int],
+    seeds: tuple[int, int],
+    shard: tuple[int, int],
 ) -> tf.data.Dataset:
-    """One shard's endless examples. None is trimmed: that would teach a model to stop short."""
-    if not any("train" in task.splits for task in seqio.get_subtasks(data)):
+    """One shard's endless examples. None is trimmed: that would teach a model to stop short.
+
+    The first of `seeds` is the shard's own, and the second is the same for all shards.
+    """
+    subtasks, info = seqio.get_subtasks(data), seqio.ShardInfo(*shard)
+    if not any("train" in task.splits for task in subtasks):
         raise UserError(f"the seqio Task {data.name!r} has no split 'train'")
+    if not isinstance(subtasks[0].source, PreparedSource):
+        return registered.endless(data, lengths, seeds, info)
     return data.get_dataset(
-        dict(lengths),
-        "train",
-        shuffle=True,
-        seed=seed,
-        shard_info=seqio.ShardInfo(*shard),
-        num_epochs=None,
-        trim_output_features=False,
+        None, "train", seed=seeds[0], shard_info=info, num_epochs=None, trim_output_features=False
     )
 
 
@@ -165,9 +170,7 @@ def development_examples(
     for task in seqio.get_subtasks(data):
         for split in ("dev", "validation"):
             if split in task.splits:
-                return task.get_dataset(
-                    dict(lengths), split, shuffle=False, seed=0, trim_output_features=False
-                )
+                return registered.one_epoch(task, lengths, split=split, shuffle=False, seed=0)
     return None
 
 

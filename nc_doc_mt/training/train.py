@@ -137,8 +137,8 @@ class _Loop:
             self.reader.seek(lambda shard: checkpointer.position(step, shard))
         else:
             logger.warning(
-                "resuming from step %d with the input restarted: the data, the batches' shape or "
-                "the number of processes has changed",
+                "resuming from step %d with the input restarted: the data, its order, the batches' "
+                "shape or the number of processes has changed",
                 step,
             )
             self.state = checkpointer.state(step, trainer.abstract_state, trainer.empty_memory())
