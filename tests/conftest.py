@@ -3,9 +3,7 @@ import tempfile
 from pathlib import Path
 
 # Set before JAX or TensorFlow loads, so that nothing asks for cloud metadata.
-os.environ.update(
-    NO_GCE_CHECK="true", JAX_PLATFORMS="cpu", TPU_SKIP_MDS_QUERY="1", TF_CPP_MIN_LOG_LEVEL="3"
-)
+os.environ.update(NO_GCE_CHECK="true", JAX_PLATFORMS="cpu", TPU_SKIP_MDS_QUERY="1")
 # Tiny models take far longer to compile than to run. Set this to 0 to test optimised programs.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault(

@@ -161,7 +161,7 @@ class Masker:
 
     def _spellings(self, text: str) -> dict[str, str]:
         """A model leaves out the Ö of Özil, or writes an O, but translates Österreich."""
-        spellings = {}
+        spellings: dict[str, str] = {}
         for word in _LATIN.findall(without_spans(text)):
             known = "".join(itertools.filterfalse(self._lacks, word))
             if word[0].isupper() and known != word and len(known) > 2 and not word.isascii():

@@ -68,7 +68,7 @@ class FastSearch:
             near = expected >= keeper.bars(expected) - abs(lm_weight) * _MARGIN
             kept = _best(expected[0], self.rest)
             kept = kept[near[1:, kept].any(axis=0) | (kept == kept[0])]
-        scores[1:, kept] = lm.score(states[1:], [texts[i] for i in kept])
+        scores[1:, kept] = lm.score(states[1:], [texts[i] for i in kept.tolist()])
         return scores
 
 

@@ -48,8 +48,8 @@ class Places:
     def __init__(self, source: str, translation: str) -> None:
         self.source, self.translation = tokens(source), tokens(translation)
         sizes = len(self.source), len(self.translation)
-        stems = [_stems(side, own) for own, side in enumerate((self.source, self.translation))]
-        blocks = difflib.SequenceMatcher(None, *stems).get_matching_blocks()
+        matcher = difflib.SequenceMatcher(None, _stems(self.source, 0), _stems(self.translation, 1))
+        blocks = matcher.get_matching_blocks()
         self._anchors = [(0, 0)]
         for ours, theirs, size in blocks[:-1]:
             if abs(ours / sizes[0] - theirs / sizes[1]) <= _DRIFT:

@@ -1,23 +1,21 @@
+import itertools
+import os
 import signal
-import subprocess
-import sys
 
-import pytest
-
+from tests import processes
 from tests.batch.test_batch import contents
 
-pytestmark = pytest.mark.slow
+pytestmark = processes.forks
 
 WORDS = ["er", "kam", "nach", "hause", "sie", "ging", "weg", "und", "las"]
 DOCUMENTS = [f"{WORDS[i]} {WORDS[i - 2]}\n{WORDS[i - 5]}\n" for i in range(8)]
-# The program, killed between writing its fourth file (its third document) and renaming it.
-DOOMED = """
-import itertools, os, signal, sys
-from nc_doc_mt.cli.main import main
-calls = itertools.count(1)
-os.fsync = lambda descriptor: next(calls) == 4 and os.kill(os.getpid(), signal.SIGKILL)
-main()
-"""
+
+
+def doomed(command):
+    """The program, killed between writing its fourth file (its third document) and renaming it."""
+    calls = itertools.count(1)
+    os.fsync = lambda descriptor: next(calls) == 4 and os.kill(os.getpid(), signal.SIGKILL)
+    processes.run_commands(command)
 
 
 def test_a_killed_and_restarted_job_gives_the_bytes_of_a_clean_one_and_of_translate(
@@ -39,11 +37,8 @@ def test_a_killed_and_restarted_job_gives_the_bytes_of_a_clean_one_and_of_transl
         ]
 
     assert [cli(*command(tmp_path / "clean", index))[0] for index in (0, 1)] == [0, 0]
-    processes = [
-        subprocess.Popen([sys.executable, "-m", "nc_doc_mt", *command(job, 0)]),
-        subprocess.Popen([sys.executable, "-c", DOOMED, *command(job, 1)]),
-    ]
-    assert [process.wait() for process in processes] == [0, -signal.SIGKILL]
+    calls = (processes.run_commands, command(job, 0)), (doomed, command(job, 1))
+    assert processes.side_by_side(*calls) == [0, -signal.SIGKILL]
     assert cli("batch", text, "--output-dir", job, "--merge")[0] == 2
 
     status, _, errors = cli(*command(job, 1))
@@ -57,3 +52,20 @@ def test_a_killed_and_restarted_job_gives_the_bytes_of_a_clean_one_and_of_transl
 
     status, _, errors = cli(*command(job, 1), "-b", "2")
     assert (status, "other models or settings" in errors) == (2, True)
+
+
+def test_a_host_with_nothing_to_do_holds_up_no_other(cli, models, tmp_path):
+    text, job = tmp_path / "in.txt", tmp_path / "job"
+    text.write_text(DOCUMENTS[0])
+    options = f"--proposal={models['proposal']}", "--mode=proposal", "-k2"
+    host = processes.run_commands, ["batch", text, "--output-dir", job, *options]
+    assert processes.side_by_side(host, host, joined=True) == [0, 0]
+    merged = cli("batch", text, "--output-dir", job, "--merge")
+    assert merged[:2] == cli("translate", text, *options)[:2]
+
+    # As after a preemption: the first host's shard is complete, and the second's is not.
+    text.write_text("\n".join(DOCUMENTS[:2]))
+    again = ["batch", text, "--output-dir", tmp_path / "again", *options]
+    assert cli(*again, "--shard_id=0", "--num_shards=2")[0] == 0
+    assert processes.side_by_side(*[(processes.run_commands, again)] * 2, joined=True) == [0, 0]
+    assert len(list(tmp_path.glob("again/*.COMPLETED"))) == 2

@@ -91,3 +91,13 @@ def test_counts_that_disagree_and_other_mistakes_are_named(cli, write, files, op
     status, output, errors = cli("evaluate", "--ref", "ref", "a", *options)
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert [word for word in words if word not in errors] == []
+
+
+def test_ter_is_left_out_for_a_very_long_line(cli, tmp_path):
+    words = [f"w{number}" for number in range(2000)]
+    (tmp_path / "ref").write_text(" ".join(words) + "\n")
+    (tmp_path / "out").write_text(" ".join(reversed(words)) + "\n")
+    status, table, errors = cli("evaluate", tmp_path / "out", "--ref", tmp_path / "ref")
+    assert (status, "BLEU" in table, "TER" in table) == (0, True, False)
+    assert "TER" in errors
+    assert "sentence 1 of" in errors

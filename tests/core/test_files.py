@@ -146,3 +146,14 @@ def test_a_writer_that_loses_its_lease_is_stopped(bucket, short_leases):
         signal.signal(signal.SIGINT, handler)
     assert not finished
     assert files.as_path(f"{bucket}/lock").read_text() == "a rival"
+
+
+def test_a_write_removes_what_a_killed_one_left_and_spares_a_live_one(tmp_path):
+    dead, other = tmp_path / ".out.0a1b2c3d.partial", tmp_path / ".outer.0a1b2c3d.partial"
+    dead.touch(), other.touch()
+    with files.atomic_write(tmp_path / "out") as live:
+        assert (dead.exists(), other.exists()) == (False, True)
+        partial_files._partial_files.cache_clear()
+        files.write_text(tmp_path / "out", "second")
+        live.write(b"first")
+    assert (tmp_path / "out").read_text() == "first"

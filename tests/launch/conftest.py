@@ -23,7 +23,7 @@ cp "$STAND_IN_CLOUD/program" venv/bin/nc-doc-mt
 
 
 class Cloud:
-    """The launcher, with stand-ins for gcloud and uv ahead of any real ones."""
+    """The launcher, with stand-ins for gcloud, uv and ssh-add ahead of any real ones."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -33,9 +33,14 @@ class Cloud:
         stand_in = shlex.quote(gcloud_stand_in.__file__)
         self._script(tools / "gcloud", f'exec {python} -IS {stand_in} "$@"')
         self._script(tools / "uv", UV)
+        self._script(tools / "ssh-add", 'cat "$STAND_IN_CLOUD/agent"')
+        (folder / ".ssh").mkdir()
+        for key in ".ssh/google_compute_engine.pub", "agent":
+            (folder / key).write_text("ssh-rsa AAAA user\n")
         self.set_program(f'exec {python} -m nc_doc_mt "$@"')
         self._variables = {
             "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(folder),
             "STAND_IN_CLOUD": str(folder),
             "XDG_STATE_HOME": str(folder / "state"),
         }

@@ -21,6 +21,7 @@ FLAGS = {
     "tpu-vm create": CREATE | {"--version"},
     "tpu-vm describe": set(),
     "tpu-vm delete": set(),
+    "tpu-vm start": set(),
     "tpu-vm ssh": {"--worker", "--command", "--internal-ip"},
     "tpu-vm scp": {"--worker", "--internal-ip"},
     "queued-resources create": CREATE | {"--runtime-version", "--node-id"},
@@ -67,6 +68,7 @@ def homes(tpu, flags):
 def ssh(tpu, flags):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
+    workers = len(list(tpu.glob("worker *")))
     sessions = [
         subprocess.Popen(
             ["bash", "-c", flags["--command"]],
@@ -79,8 +81,9 @@ def ssh(tpu, flags):
                 # On a real pod, JAX learns these from the TPU's metadata.
                 "JAX_COORDINATOR_ADDRESS": address,
                 "JAX_COORDINATOR_BIND_ADDRESS": address,
-                "JAX_NUM_PROCESSES": str(len(list(tpu.glob("worker *")))),
-                "JAX_PROCESS_ID": home.name.split()[1],
+                "JAX_NUM_PROCESSES": str(workers),
+                # The last worker is the first process: the two orders need not agree.
+                "JAX_PROCESS_ID": str(workers - 1 - int(home.name.split()[1])),
             },
         )
         for home in homes(tpu, flags)
@@ -117,6 +120,8 @@ def main(arguments):
         assert queued == (tpu / "queue").exists() == ("--force" in flags)
         kill_jobs(tpu)
         shutil.rmtree(tpu)
+    elif command.endswith("start"):
+        (tpu / "state").write_text("READY")
     elif command.endswith("scp"):
         for home in homes(tpu, flags):
             for source in sources:

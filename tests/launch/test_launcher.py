@@ -208,3 +208,40 @@ def test_a_pod_refuses_a_command_that_every_worker_would_repeat(pod):
 def test_a_name_stays_with_its_zone(pod):
     assert "europe-west4-a" in pod.launch("delete", "pod", "--zone", "us-east1-d", status=2)
     assert pod.homes("pod")
+
+
+def test_a_pod_is_not_called_with_an_agent_that_lacks_its_key(pod):
+    (pod.folder / "agent").write_text("ssh-rsa BBBB other\n")
+    pod.calls()
+    assert "ssh-add " in pod.launch("run", "pod", "--", "train", status=1)
+    assert not pod.calls()
+
+
+@pytest.mark.slow
+def test_logs_are_those_of_the_first_process_whichever_worker_that_is(pod):
+    pod.set_program('echo "nc-doc-mt: this is process $JAX_PROCESS_ID of 2"; echo "on $HOSTNAME"')
+    pod.launch("run", "pod", "--", "train")
+    log = pod.launch("logs", "pod")
+    assert ("on worker 1" in log, "on worker 0" in log) == (True, False)
+
+
+@pytest.mark.slow
+def test_watch_ends_or_acts_in_every_state(pod):
+    def watch(state, status=1):
+        (pod.folder / "pod/state").write_text(state)
+        return pod.launch("watch", "pod", "--poll", 0, "--patience", 2, status=status)
+
+    (pod.folder / "hold").unlink()
+    pod.launch("run", "pod", "--", "train")
+    pod.calls()
+    for state in ("CREATING", "STARTING", "RESTARTING", "REIMAGING", "REPAIRING", "STOPPING", ""):
+        assert "has not run for 2 polls" in watch(state)
+    for state in "HIDDEN", "NEWER_THAN_THE_SCRIPT":
+        assert f"is {state}, and cannot be used" in watch(state)
+    assert "has been deleted" in watch("DELETING")
+    assert "`resume pod` starts it" in watch("STOPPED")
+    assert set(verbs(pod)) == {"describe"}
+    pod.launch("resume", "pod")
+    assert "start" in verbs(pod)
+    (pod.folder / "pod/state").write_text("UNKNOWN")
+    assert "making it anew" in pod.launch("watch", "pod", "--poll", 0.1)

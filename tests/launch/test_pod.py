@@ -39,7 +39,7 @@ def test_a_pod_trains_resumes_after_preemption_and_decodes(cloud, cli, bucket):
     def finish():
         logs = [cloud.launch("logs", "pod", "--worker", worker) for worker in (0, 1)]
         assert cloud.launch("status", "pod").count(": finished") == 2, "\n".join(logs)
-        return logs[0]
+        return cloud.launch("logs", "pod")
 
     cloud.launch("create", "pod", "--zone", "z", "--type", "v3-16", "--spot")
     cloud.launch(

@@ -62,7 +62,7 @@ def test_each_program_of_the_back_end_lowers_as_it_is_called(monkeypatch):
     assert waiting
 
     texts = ["it was old", "it hung on a wall", "he"]
-    BeamProposer(translation_model()).propose([*map(ModelInput, texts)], 4)
+    list(BeamProposer(translation_model()).propose([*map(ModelInput, texts)], 4))
     PackedPairScorer(translation_model()).score([*map(ModelInput, texts)], texts)
     for kind in "gpt2", "lstm":
         scorer = prefix_scorer(language_model(kind))

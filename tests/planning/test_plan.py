@@ -28,7 +28,12 @@ PLANS = {
     "search": [*XL, "--decode", "-k50", "-b5"],
     "too large": [*XL, "--gin.TransformerConfig.vocab_size=8000000"],
 }
-PROGRAM = """
+PROGRAMS = {
+    **{name: ["train step"] for name in list(PLANS)[:4]},
+    "translation": ["beam search", "pair scorer"],
+    "search": ["prefix scorer", "prefix update"],
+}
+SCRIPT = """
 import contextlib, io, json, sys
 from nc_doc_mt.planning.topology import stay_offline
 stay_offline()
@@ -48,20 +53,13 @@ compiles = pytest.mark.xdist_group("libtpu")
 def plans():
     if not importlib.util.find_spec("libtpu"):
         pytest.skip("needs the TPU compiler, which the `tpu` extra installs on Linux")
-    command = [sys.executable, "-c", PROGRAM, json.dumps(PLANS)]
+    command = [sys.executable, "-c", SCRIPT, json.dumps(PLANS)]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
 @compiles
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "programs"),
-    [
-        *((name, ["train step"]) for name in list(PLANS)[:4]),
-        ("translation", ["beam search", "pair scorer"]),
-        ("search", ["prefix scorer", "prefix update"]),
-    ],
-)
+@pytest.mark.parametrize(("name", "programs"), PROGRAMS.items())
 def test_every_program_compiles_for_a_v3_and_fits(plans, name, programs):
     status, estimates = plans[name]
     assert (status, [estimate["name"] for estimate in estimates]) == (0, programs)

@@ -1,12 +1,10 @@
 """Training on several devices and in several processes, and being killed."""
 
-import contextlib
 import os
 import shutil
 import signal
-import socket
-import subprocess
-import sys
+import time
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -14,53 +12,35 @@ import pytest
 
 from nc_doc_mt.cli.main import main
 from nc_doc_mt.core import config
+from nc_doc_mt.training.log import TrainingLog
+from tests import processes as hosts
 from tests.training.runs import command, figures, parameters
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("training")]
+pytestmark = hosts.forks
 
-# Runs commands in turn. With a signal, it sends that to itself once step 6 has been logged.
-PROGRAM = """
-import os, sys, time
-from pathlib import Path
-from nc_doc_mt.core import config
-from nc_doc_mt.cli.main import main
-from nc_doc_mt.training.log import TrainingLog
-
-commands, number = eval(sys.argv[1])
-write = TrainingLog.write
-
-def write_and_signal(self, step, figures):
-    if number and step == 6:
-        while not Path(self._folder, "checkpoints", "4").exists():
-            time.sleep(0.05)
-        os.kill(os.getpid(), number)
-    return write(self, step, figures)
-
-TrainingLog.write = write_and_signal
-for command in commands:
-    with config.isolated():
-        if status := main(command):
-            sys.exit(status)
-"""
 RUN = "transformer_xl_small"  # it has a memory and dropout to restore
 SAME_BATCHES = {"Input.shards": 2, "TRAIN_STEPS": 12, "TransformerConfig.window": 16}
 
 
+def run_and_signal(commands, number):
+    """Runs commands in turn. With a signal, it sends that to itself once step 6 has been logged."""
+    write = TrainingLog.write
+
+    def write_and_signal(self, step, figures):
+        if number and step == 6:
+            while not Path(self._folder, "checkpoints", "4").exists():
+                time.sleep(0.05)
+            os.kill(os.getpid(), number)
+        return write(self, step, figures)
+
+    TrainingLog.write = write_and_signal
+    hosts.run_commands(*commands)
+
+
 def run_in(commands, *, processes=1, devices=1, signal_number=0):
     """Returns each process's exit status."""
-    environment = {**os.environ, "JAX_NUM_CPU_DEVICES": str(devices)}
-    if processes > 1:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            environment["JAX_COORDINATOR_ADDRESS"] = f"127.0.0.1:{free.getsockname()[1]}"
-        environment["JAX_NUM_PROCESSES"] = str(processes)
-    arguments = [sys.executable, "-c", PROGRAM, repr((commands, int(signal_number)))]
-    with contextlib.ExitStack() as stack:
-        started = []
-        for index in range(processes):
-            process = subprocess.Popen(arguments, env={**environment, "JAX_PROCESS_ID": str(index)})
-            started.append(stack.enter_context(process))
-            stack.callback(process.kill)
-        return [process.wait(timeout=600) for process in started]
+    calls = [(run_and_signal, commands, signal_number)] * processes
+    return hosts.side_by_side(*calls, devices=devices, joined=processes > 1)
 
 
 @pytest.fixture(scope="module")
