@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from nc_doc_mt.core import files, gcs
+from nc_doc_mt.core import files, gcs, partial_files
 from nc_doc_mt.core.errors import StorageError, UserError
 
 
