@@ -1,13 +1,17 @@
 """WMT's German-English documents, and pools of them that are kept between runs."""
 
 import argparse
+import contextlib
 import itertools
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from nc_doc_mt import Document, Translator, formats
+from nc_doc_mt.core.files import atomic_write
+from nc_doc_mt.search.document_search import DocumentSearch
 
 BASE, SMALL = "google/flan-t5-base", "google/flan-t5-small"
 _DOCUMENTS_AT_ONCE = 8  # Flan-T5 reads no context, so documents may share its batches
@@ -18,6 +22,10 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("data", type=Path, help="the folder of WMT's files")
     parser.add_argument("work", type=Path, help="where pools are kept, so that a run resumes")
     return parser
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", default=BASE, help="Flan-T5-base, or a CTranslate2 copy of it")
 
 
 def development(folder: Path, offsets: Sequence[int] = (0, 3)) -> list[Document]:
@@ -69,6 +77,30 @@ def translator(model: str, **settings: Any) -> Translator:
 
 def pools(documents: Sequence[Document], proposer: Translator, work: Path) -> list[Document]:
     return kept(documents, proposer.propose, work / proposer.fingerprint()[:12])
+
+
+def preset(model: str, **settings: Any) -> Translator:
+    return Translator.from_preset("de-en", proposal=model, channel=model, **settings)
+
+
+def varied(documents: Sequence[Document], model: str, work: Path) -> list[Document]:
+    """Pools as the de-en preset's search sees them: with variants, and with all their scores."""
+    scorer = preset(model, cache_size=1000)
+    return list(scorer.score_all(pools(documents, translator(model, k=scorer.settings.k), work)))
+
+
+@contextlib.contextmanager
+def remembering(translator: Translator, work: Path) -> Iterator[DocumentSearch]:
+    """Its search, with the LM's scores kept in `work`, so that a further trial takes seconds."""
+    search, s = translator.search().remembering(), translator.settings
+    path = work / f"{s.lm}.{s.max_context}.pickle".replace("/", "_")
+    if path.exists():
+        vars(search.lm).update(pickle.loads(path.read_bytes()))
+    try:
+        yield search
+    finally:
+        with atomic_write(path) as file:
+            pickle.dump({k: v for k, v in vars(search.lm).items() if k != "_lm"}, file)
 
 
 def kept(
