@@ -46,7 +46,7 @@ def as_json(cli, *arguments):
 def test_reranking_with_the_tuned_weights_gives_the_reported_score(cli, lm, metric):
     assert cli("tune", "bare.jsonl", "--ref", "ref", "--metric", metric, "-o", "w.json")[0] == 0
     assert len(lm.scored) == len(set(lm.scored))
-    options = ["--weights", "w.json", "--lm", "toy", "-o", "out.jsonl"]
+    options = ["--weights", "w.json", "--lm", "toy", "--no-cache", "-o", "out.jsonl"]
     assert cli("rerank", "pool.jsonl", *options)[0] == 0
     [scores] = as_json(cli, "evaluate", "out.jsonl", "--ref", "ref", "--json", "--no-ter")
     tuned = json.loads(Path("w.json").read_text())
