@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import wmt
+from benchmarks.pronouns import after_reference
 from nc_doc_mt import Document, Translator, formats
 from nc_doc_mt.cli.model_options import add_model_options, read_settings
 from nc_doc_mt.evaluation.pronouns import has_pronoun
@@ -27,7 +28,7 @@ def sample(name: str, args: argparse.Namespace) -> list[Document]:
     """Beginnings of documents from all over a test set, or passages that end in a pronoun."""
     if name == "pronouns":
         passages = _spread(formats.read(args.data / "pronouns/de-test.jsonl").documents)
-        return [_pinned(p) if args.pin_context else p for p in passages[: args.passages]]
+        return [after_reference(p) if args.pin_context else p for p in passages[: args.passages]]
     if name == "tune":
         documents = wmt.development(args.data / "eval/wmt19")
     else:
@@ -38,12 +39,6 @@ def sample(name: str, args: argparse.Namespace) -> list[Document]:
 def _spread(documents: Sequence[Document]) -> list[Document]:
     """An order of which every beginning covers the whole evenly, by the golden ratio."""
     return [documents[i] for i in sorted(range(len(documents)), key=lambda i: i * 0.618034 % 1)]
-
-
-def _pinned(passage: Document) -> Document:
-    *earlier, last = passage.sentences
-    pinned = (dataclasses.replace(s, pinned=s.references[0]) for s in earlier)
-    return dataclasses.replace(passage, id=f"{passage.id}.pinned", sentences=(*pinned, last))
 
 
 def kept(

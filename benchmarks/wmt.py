@@ -17,9 +17,11 @@ BASE, SMALL = "google/flan-t5-base", "google/flan-t5-small"
 _DOCUMENTS_AT_ONCE = 8  # Flan-T5 reads no context, so documents may share its batches
 
 
-def arguments(description: str | None) -> argparse.ArgumentParser:
+def arguments(
+    description: str | None, data: str = "the folder of WMT's files"
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder of WMT's files")
+    parser.add_argument("data", type=Path, help=data)
     parser.add_argument("work", type=Path, help="where pools are kept, so that a run resumes")
     return parser
 
