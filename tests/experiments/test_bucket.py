@@ -24,7 +24,7 @@ def test_a_study_runs_in_a_bucket_and_sets_aside_a_model_that_it_replaces(cli, b
     def run(*more):
         places = f"--gin.OUTPUT_DIR='{home}'", f"--gin.DATA_DIR='{HERE}/given'"
         study = "--gin_file", HERE / "given/study.gin", "--gin_bindings", STAGES
-        status, _, errors = cli("experiment", *study, *places, "--gin.Run.steps=2", *more)
+        status, _, errors = cli("experiment", *study, *places, "--gin.Run.steps=60", *more)
         assert status == 0, errors
         return (home / "models/channel/parameters.safetensors").read_bytes()
 

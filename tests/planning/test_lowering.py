@@ -1,4 +1,4 @@
-"""Every program is lowered for the TPU platform by `jax.export`, which needs no TPU compiler."""
+"""Every program is lowered for the TPU platform, which needs no TPU compiler."""
 
 import collections
 import functools
@@ -9,6 +9,7 @@ import jax
 import pytest
 
 from nc_doc_mt.backends import jax as backend
+from nc_doc_mt.backends.jax.chat_proposer import ChatProposer
 from nc_doc_mt.backends.jax.pair_scorer import PackedPairScorer
 from nc_doc_mt.backends.jax.prefix_scorer import prefix_scorer
 from nc_doc_mt.backends.jax.proposer import BeamProposer
@@ -16,6 +17,8 @@ from nc_doc_mt.core.protocols import ModelInput
 from nc_doc_mt.planning import compiling
 from nc_doc_mt.planning.topology import Slice
 from tests import processes
+from tests.backends.jax.test_chat import chat_of
+from tests.checkpoints import families
 from tests.planning.test_plan import PLANS, PROGRAMS
 from tests.tiny_models import language_model, translation_model
 
@@ -30,22 +33,23 @@ def lower(jitted, *arguments, **keywords):
 
 
 def plan_without_the_compiler():
-    def instead_of_compiling(program):
-        found[name].append((program.name, lower(program.function, *program.arguments).nr_devices))
+    def instead_of_compiling(traced):
+        text = traced.lower(lowering_platforms=("tpu",)).as_text()
+        found[name].append("mhlo.num_partitions = 8 " in text)
         return True, 0
 
     found = collections.defaultdict(list)
     Slice.devices, compiling._compile = lambda tpu: jax.devices(), instead_of_compiling
     for name in PROGRAMS:
         processes.run_commands(["plan", "--topology=v3-8", *PLANS[name]])
-    assert found == {name: [(title, 8) for title in PROGRAMS[name]] for name in PROGRAMS}
+    assert found == {name: [True] * len(PROGRAMS[name]) for name in PROGRAMS}
 
 
 def test_the_planned_programs_lower_for_eight_tpu_cores():
     assert processes.side_by_side((plan_without_the_compiler,), devices=8) == [0]
 
 
-def test_each_program_of_the_back_end_lowers_as_it_is_called(monkeypatch):
+def test_each_program_of_the_back_end_lowers_as_it_is_called(monkeypatch, tmp_path):
     def call(jitted, *arguments, **keywords):
         if jitted in waiting:
             del waiting[jitted]
@@ -64,6 +68,8 @@ def test_each_program_of_the_back_end_lowers_as_it_is_called(monkeypatch):
     texts = ["it was old", "it hung on a wall", "he"]
     list(BeamProposer(translation_model()).propose([*map(ModelInput, texts)], 4))
     PackedPairScorer(translation_model()).score([*map(ModelInput, texts)], texts)
+    families.decoder(tmp_path, "gemma-3-1b", max_position_embeddings=1024)
+    list(ChatProposer(chat_of(tmp_path)).propose([ModelInput("Eins.")], 2))
     for kind in "gpt2", "lstm":
         scorer = prefix_scorer(language_model(kind))
         states = scorer.advance([scorer.start()] * 2, ["the clock", "he was"])

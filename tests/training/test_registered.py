@@ -73,7 +73,7 @@ def test_the_shards_see_each_example_once_an_epoch_whatever_the_files(
 def test_a_mixture_keeps_its_rates_and_each_of_its_tasks_has_whole_epochs(seqio, tmp_path):
     import tensorflow as tf
 
-    def shuffled(split, shuffle_files, seed):
+    def shuffled(split, shuffle_files, seed=None):
         return tf.data.Dataset.range(200, 220).shuffle(20, seed).map(tf.strings.as_string)
 
     files = task(seqio, "files", in_files(seqio, tmp_path, "a", range(100, 120)))
