@@ -50,17 +50,15 @@ def main() -> None:
     args = parser.parse_args()
     pools = wmt.varied(formats.read(args.data).documents, args.model, args.work)
     translator = wmt.preset(args.model)
-    weights = translator.settings.weights
-    with wmt.remembering(translator, args.work) as search:
-        results = {
-            mode: replace(search, mode=mode).decode(pools, weights)
-            for mode in ("proposal", "sent", "doc")
-        }
-        wrong = [(p, r) for p, r in zip(pools, results["doc"], strict=True) if not is_right(r)]
-        causes = collections.Counter(
-            cause(pool, result, search.run(after_reference(pool), weights))
-            for pool, result in wrong
-        )
+    search, weights = translator.search(), translator.settings.weights
+    results = {
+        mode: replace(search, mode=mode).decode(pools, weights)
+        for mode in ("proposal", "sent", "doc")
+    }
+    wrong = [(p, r) for p, r in zip(pools, results["doc"], strict=True) if not is_right(r)]
+    causes = collections.Counter(
+        cause(pool, result, search.run(after_reference(pool), weights)) for pool, result in wrong
+    )
     rows = [_row(f"--mode {mode}", list(map(is_right, found))) for mode, found in results.items()]
     rows.append(_row("in the 16-best", [is_offered(without_variants(pool)) for pool in pools]))
     rows.append(_row("with variants", list(map(is_offered, pools))))
