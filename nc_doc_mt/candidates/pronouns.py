@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from nc_doc_mt.candidates.variants import Choices
 from nc_doc_mt.text.pronouns.personal import mentions
 from nc_doc_mt.text.pronouns.rewriting import rewritten
-from nc_doc_mt.text.pronouns.sources import open_groups
+from nc_doc_mt.text.pronouns.sources import open_groups, unanswered
 
 _BEFORE, _AFTER = 3, 1  # sentences in which to look for what a dropped pronoun may be
 _FEW = 4  # of more referents than this, only those nearby are tried
@@ -30,6 +30,9 @@ def _edits(source: str, language: str | None, text: str, nearby: Sequence[str]) 
         for new in sorted(group, key=lambda referent: -nearby.count(referent))
         if old in group and new != old and (len(group) <= _FEW or new in nearby)
     ]
+    # "Sie kam" is not "You came", so a pronoun that the source rules out is tried too.
+    strays = [old for old in used if old not in ("I", "we") and not any(old in g for g in groups)]
+    swaps += [(old, new) for g in unanswered(source, language, used) for old in strays for new in g]
     for old, new in dict.fromkeys(swaps):
         yield from filter(None, [rewritten(text, old, new)])
     # One word may stand for two things, as in "He opened it because it was late".

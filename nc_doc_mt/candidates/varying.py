@@ -17,7 +17,7 @@ from nc_doc_mt.core.pools import (
 )
 
 KINDS: dict[str, Kind] = {"pronouns": pronoun_variants, "terms": term_variants}
-_PARENTS = 2
+_PARENTS = 4  # the LM has no say in them, and often prefers another wording than the first
 _MOST = {"pronouns": 6, "terms": 2}  # for each sentence
 
 

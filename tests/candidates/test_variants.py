@@ -28,6 +28,14 @@ def test_only_a_sentence_with_a_decision_gets_variants():
     assert variants(pool, vary="none", source_lang="de") == [[], [], []]
 
 
+def test_a_pronoun_that_the_source_rules_out_gives_way_to_those_that_it_allows():
+    pool = document(("Sie kam zu mir.", "You came to me."), ("Sie sah dich.", "She saw you."))
+    assert variants(pool, vary="pronouns", source_lang="de") == [
+        ["She came to me.", "It came to me."],
+        ["It saw you."],
+    ]
+
+
 def test_a_dropped_chinese_pronoun_may_be_anyone_nearby():
     pool = document(("他们来了。", "They came."), ("很累。", "I am tired."))
     assert variants(pool, vary="pronouns") == [[], ["They are tired."]]

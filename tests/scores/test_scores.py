@@ -49,7 +49,7 @@ def test_fidelity_counts_what_is_lost_and_what_is_copied(source, right, wrong, p
 def test_pronouns_gives_back_the_models_habit_only_where_the_source_has_one_word():
     rows = [("He is old.", -1, -1), ("It is old.", -3, -2), ("She is old.", -6, -5)]
     candidates = [Candidate(*row) for row in rows]
-    assert values("pronouns", "Er ist alt.", *candidates, source_lang="de") == [0, 3, 0]
+    assert values("pronouns", "Er ist alt.", *candidates, source_lang="de") == [0, 3, -4]
     assert values("pronouns", "他老了。", *candidates, source_lang="zh") == [0, 0, 0]
 
 

@@ -72,6 +72,11 @@ def shared_words(source: str, language: str | None) -> list[Group]:
     return [group for group in _words(source, language) if len(group) > 1]
 
 
+def unanswered(source: str, language: str | None, used: Collection[str]) -> list[Group]:
+    """Those of `shared_words` for which a translation with the referents `used` has no pronoun."""
+    return [group for group in shared_words(source, language) if not set(group) & set(used)]
+
+
 def _words(source: str, language: str | None) -> list[Group]:
     if language not in _TABLES:
         return []
