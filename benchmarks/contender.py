@@ -14,12 +14,13 @@ from benchmarks.measuring import print_report
 from nc_doc_mt import Candidate, formats
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.protocols import ModelInput
-from nc_doc_mt.pipeline.settings import configured
+from nc_doc_mt.pipeline.settings import configured, earlier_preset
 from nc_doc_mt.search.beam import search
 from nc_doc_mt.search.fast import FastSearch
 
 K, BEAM = 50, 5
-PRESET = configured("de-en")
+PAPERS_SCORES = str(earlier_preset("de-en"))  # no variants, and only the scores that peers have
+PRESET = configured(PAPERS_SCORES)
 MT, LM = str(PRESET.channel), str(PRESET.lm)
 FORWARD, BACKWARD = "translate German to English: ", "translate English to German: "
 
@@ -48,7 +49,7 @@ def _our_search(contender: str, pools: Sequence[Pool]) -> Work:
 def _our_translation(contender: str, pools: Sequence[Pool]) -> Work:
     from nc_doc_mt import Translator
 
-    translator = Translator.from_preset("de-en", k=K, beam=BEAM, search=contender)
+    translator = Translator.from_preset(PAPERS_SCORES, k=K, beam=BEAM, search=contender)
     documents = [[sentence.source for sentence in pool.sentences] for pool in pools]
     return lambda: {"output": [t for d in documents for t in translator.translate(d).translations]}
 
