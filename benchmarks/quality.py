@@ -38,7 +38,8 @@ def main() -> None:
     preset = wmt.preset(args.model)
     search, weights = preset.search(), preset.settings.weights
     proposer = wmt.translator(args.model, k=preset.settings.k)
-    baseline = tune_baseline(wmt.pools(wmt.development(args.dev), proposer, args.work)).weights
+    development = wmt.development(args.dev, offsets=[0])
+    baseline = tune_baseline(wmt.pools(development, proposer, args.work)).weights
     documents = wmt.take(wmt.in_thirds(wmt.wmt22(args.data)), SENTENCES)
     pools = wmt.varied(documents, args.model, args.work)
     plain = [without_variants(pool) for pool in pools]
