@@ -1,4 +1,4 @@
-"""Translates a short text, and shows what the search of the whole document changed.
+"""Translates a short text, and shows what context changed.
 
 usage: python examples/demo.py [PRESET]
 """
@@ -14,12 +14,12 @@ def main(preset: str = "de-en") -> None:
     print(f"Translating with {preset}. The first run downloads the models.", file=sys.stderr)
     translator = Translator.from_preset(preset)
     pool = translator.propose(text)
-    alone = Translator(mode="proposal").rerank(pool).translations
+    alone = Translator.from_preset(preset, mode="sent").rerank(pool).translations
     together = translator.rerank(pool).translations
     for source, first, final in zip(text, alone, together, strict=True):
-        print(f"\n{source}\n  proposal  {first}")
-        print(f"{' ' if first == final else '*'} document  {final}")
-    print("\n* marks where the document search chose otherwise than the proposal.")
+        print(f"\n{source}\n  alone       {first}")
+        print(f"{' ' if first == final else '*'} in context  {final}")
+    print("\n* marks where context changed the choice. Models and weights are the same.")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from nc_doc_mt.core.pools import (
     originals,
     with_candidates,
 )
+from nc_doc_mt.scores import outside
 
 KINDS: dict[str, Kind] = {"pronouns": pronoun_variants, "terms": term_variants}
 _PARENTS = 4  # the LM has no say in them, and often prefers another wording than the first
@@ -32,7 +33,7 @@ def vary(
     if not kinds:
         return pool
     ranked = [_ranked(pool, index, weights) for index in range(len(pool.sentences))]
-    parents = {index: ranked[index][:_PARENTS] for index in open_sentences(pool)}
+    parents = {index: _parents(pool, index, ranked[index]) for index in open_sentences(pool)}
     choices = Choices(pool, language, parents, [texts[0] for texts in ranked])
     known = {i: {c.text.strip(): c for c in pool.sentences[i].candidates} for i in parents}
     added = collections.defaultdict(list)
@@ -49,6 +50,12 @@ def vary(
                 )
                 added[index].append(known[index][text])
     return with_candidates(pool, {i: [*pool.sentences[i].candidates, *added[i]] for i in added})
+
+
+def _parents(pool: Pool, index: int, ranked: Sequence[str]) -> list[str]:
+    """Other systems' come first: only beside variants is their pronoun judged fairly."""
+    theirs = {c.text for c in eligible(pool, index) if c.extra.get(outside.NAME)}
+    return sorted(ranked, key=lambda text: text not in theirs)[:_PARENTS]
 
 
 def _ranked(pool: Pool, index: int, weights: Mapping[str, float]) -> list[str]:

@@ -36,6 +36,13 @@ def test_a_pronoun_that_the_source_rules_out_gives_way_to_those_that_it_allows()
     ]
 
 
+def test_another_systems_candidate_gets_variants_however_it_ranks():
+    ours = [Candidate(f"It rains {n}.", -1.0) for n in range(5)]
+    theirs = Candidate("He is old.", -9.0, extra={"outside": True})
+    pool = Document("d", (Sentence("Er ist alt.", (*ours, theirs)),))
+    assert "It is old." in variants(pool, vary="pronouns", source_lang="de")[0]
+
+
 def test_a_dropped_chinese_pronoun_may_be_anyone_nearby():
     pool = document(("他们来了。", "They came."), ("很累。", "I am tired."))
     assert variants(pool, vary="pronouns") == [[], ["They are tired."]]
