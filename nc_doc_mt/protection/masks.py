@@ -119,7 +119,7 @@ class Masker:
     ) -> None:
         self._language = language
         self._lacks = functools.cache(lambda c: not c.isspace() and lacks(c))
-        self.mask = functools.lru_cache(1024)(self._mask)
+        self.mask = functools.lru_cache(2**15)(self._mask)  # each step asks again for a document
 
     def _mask(self, source: str) -> Mask:
         marked = Marked.of(outside_spans(source, _cleaned).strip())
