@@ -85,7 +85,7 @@ class Roles:
         if not models:
             raise Unavailable(f"no --{role} model is named")
         if not scorers:
-            raise Unavailable(f"{models[0].name} gives no likelihoods")
+            raise Unavailable(f"{models[0].name} cannot score given text")
         if not self._settings.protect:
             return MeanScorer(scorers)
         masker, target = self.masker(role), self.target_language
