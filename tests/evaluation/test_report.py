@@ -61,7 +61,7 @@ def test_the_page_shows_changed_words_flags_and_runners_up(tmp_path):
     first, second, third = page(tmp_path, STORY, ToyLM(echo)).xpath("//section[1]/article")
     assert texts(second, ".//dd[position() < 4]") == ["source 2", "the pup left", "the dog left"]
     assert (texts(second, ".//del"), texts(second, ".//mark")) == (["pup"], ["dog"])
-    assert texts(second, ".//*[@class='value']") == ["+2.0", "−1.0", "0.0", "+1.0"]
+    assert texts(second, ".//*[@class='value']") == ["+2.0", "−1.0", "+1.0"]
     assert texts(second, ".//tr[3]/td") == ["the pup left", "−9.0", "−1.0", "−2.0", "−12.0"]
     flags = [texts(one, ".//*[@class='flag context']") for one in (first, second, third)]
     assert flags == [[], ["context changed this choice"], []]
