@@ -2,6 +2,8 @@
 
 import json
 import os
+import platform
+import re
 import subprocess
 import sys
 import time
@@ -20,7 +22,7 @@ _MATRIX = 2048
 class Process:
     seconds: float
     gib: float  # peak resident memory
-    printed: bytes
+    printed: str
 
     @property
     def report(self) -> dict[str, Any]:
@@ -32,7 +34,7 @@ def run(module: str, *arguments: object, environment: Mapping[str, str] | None =
     command = [sys.executable, "-m", module, *map(str, arguments)]
     started = time.perf_counter()
     variables = {**os.environ, **(environment or {})}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=variables) as child:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=variables, text=True) as child:
         assert child.stdout
         printed = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
@@ -49,6 +51,18 @@ def cold_and_warm(*command: object) -> tuple[Process | None, Process]:
     known = set(cache.glob("*"))
     first = run(*command)
     return (None, first) if set(cache.glob("*")) == known else (first, run(*command))
+
+
+def once(folder: Path, name: str, measure: Callable[[], Process]) -> Process:
+    """A peer's run, which is kept for this kind of machine. Delete its file to measure afresh."""
+    info = Path("/proc/cpuinfo")
+    named = re.search("model name.*: (.*)", info.read_text()) if info.exists() else None
+    machine = f"{named[1] if named else platform.processor()} x {os.cpu_count()}"
+    path = folder / re.sub(r"\W+", "-", machine) / f"{name}.json"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(vars(measure())))
+    return Process(**json.loads(path.read_text()))
 
 
 def print_report(work: Callable[[], dict[str, Any]]) -> None:

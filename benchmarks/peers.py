@@ -1,4 +1,4 @@
-"""The three stages in PyTorch and CTranslate2. None of this imports JAX."""
+"""The search in PyTorch, and proposal and channel in CTranslate2. None of this imports JAX."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -56,48 +56,6 @@ class TorchScorer:
             cache.update(*(x.expand(len(labels), -1, -1, -1) for x in layer), index)
         ids = torch.cat([torch.full((len(labels), 1), root), labels[:, :-1]], 1)
         return self._model.base_model(ids, past_key_values=cache, use_cache=True)
-
-
-class Transformers:
-    """In float32, in batches of sentences of like length."""
-
-    def __init__(self, name: str) -> None:
-        self._model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).requires_grad_(False)
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-
-    def propose(self, sources: Sequence[str], k: int) -> list[list[str]]:
-        ordered, size, found = sorted(sources, key=len), max(1, _BEAMS_A_BATCH // k), {}
-        for start in range(0, len(ordered), size):
-            batch = ordered[start : start + size]
-            inputs = self._tokenizer(batch, padding=True, return_tensors="pt")
-            limit = int(2.5 * inputs["input_ids"].shape[1]) + 10
-            ids = self._model.generate(
-                **inputs, num_beams=k, num_return_sequences=k, max_new_tokens=limit
-            )
-            texts = self._tokenizer.batch_decode(ids, skip_special_tokens=True)
-            found |= {source: texts[i * k : (i + 1) * k] for i, source in enumerate(batch)}
-        return [found[source] for source in sources]
-
-    def score(self, inputs: Sequence[str], outputs: Sequence[str]) -> list[float]:
-        order = sorted(range(len(inputs)), key=lambda i: (-len(outputs[i]), len(inputs[i])))
-        scores = np.zeros(len(inputs))
-        while order:
-            size = max(1, _TOKENS_A_BATCH // len(self._tokenizer.encode(outputs[order[0]])))
-            rows, order = order[:size], order[size:]
-            batch = self._tokenizer(
-                [inputs[i] for i in rows],
-                text_target=[outputs[i] for i in rows],
-                padding=True,
-                return_tensors="pt",
-            )
-            labels = batch.pop("labels")
-            shifted = self._model.prepare_decoder_input_ids_from_labels(labels)
-            logits = self._model(**batch, decoder_input_ids=shifted, use_cache=False).logits
-            losses = torch.nn.functional.cross_entropy(
-                logits.flatten(0, 1), labels.flatten(), ignore_index=0, reduction="none"
-            )
-            scores[rows] = -losses.view(labels.shape).sum(1).numpy()
-        return scores.tolist()
 
 
 class CTranslate2:

@@ -13,6 +13,7 @@ from nc_doc_mt.models.positions import sinusoids
 from nc_doc_mt.models.tokens import Ids
 
 _VOCAB_SLICE = 2048  # small enough for a slice of logits to stay in a CPU's cache
+_FEW_ROWS = 128  # whose logits are cheaper to hold than the output layer is to slice
 
 
 class Embedder(nn.Module):
@@ -82,6 +83,8 @@ class Embedder(nn.Module):
 
     def _normalizers(self, hidden: Hidden) -> Float[Array, "batch length"]:
         """The logarithm of the softmax's denominator, a slice of the vocabulary at a time."""
+        if hidden.shape[0] * hidden.shape[1] <= _FEW_ROWS:
+            return jax.nn.logsumexp(self.logits(hidden), axis=-1)
         count = min(_VOCAB_SLICE, self.size)
 
         def add_slice(total: Array, first: Array) -> tuple[Array, None]:

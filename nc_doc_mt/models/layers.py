@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from nc_doc_mt.models import unstacked
 from nc_doc_mt.models.config import TransformerConfig
 
 Hidden = Float[Array, "batch length embed"]
@@ -33,11 +34,23 @@ def _flat_product(x: Array, kernel: Array, _: Any, precision: Any = None) -> Arr
     return rows.reshape(*x.shape[:-1], kernel.shape[-1])
 
 
+class _Dense(nn.Dense):
+    """Takes its kernel in either layout."""
+
+    def __call__(self, x: Array) -> Array:
+        if (kernels := self.get_variable(unstacked.UNSTACKED, "kernels")) is None:
+            return super().__call__(x)
+        rows = x.reshape(-1, x.shape[-1]).astype(self.dtype)
+        y = unstacked.product(rows, kernels, self.get_variable("params", "layer"))
+        y = y + self.get_variable("params", "bias") if self.use_bias else y
+        return y.reshape(*x.shape[:-1], self.features).astype(self.dtype)
+
+
 def dense(
     config: TransformerConfig, features: int, axes: tuple[str, str | None], name: str
 ) -> nn.Dense:
     """A linear layer whose kernel has the logical `axes`."""
-    return nn.Dense(
+    return _Dense(
         features,
         use_bias=config.use_bias,
         dtype=config.dtype,
@@ -108,7 +121,7 @@ class Gate(nn.Module):
 
     @nn.compact
     def __call__(self, h: Hidden, c: Hidden) -> Hidden:
-        opening = nn.Dense(
+        opening = _Dense(
             self.config.emb_dim,
             dtype=self.config.dtype,
             precision=precision(self.config),

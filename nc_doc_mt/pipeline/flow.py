@@ -12,7 +12,7 @@ from nc_doc_mt.candidates.proposing import propose
 from nc_doc_mt.candidates.substitution import substitute_terms
 from nc_doc_mt.candidates.varying import vary
 from nc_doc_mt.core.documents import Document, DocumentResult, Pool
-from nc_doc_mt.core.pools import open_sentences
+from nc_doc_mt.core.pools import eligible, open_sentences, with_candidates
 from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.pipeline.checks import check_candidates, check_sources
 from nc_doc_mt.pipeline.roles import Roles
@@ -25,6 +25,7 @@ from nc_doc_mt.scores.context import needs_lm
 from nc_doc_mt.scores.filling import Scores, lacking
 from nc_doc_mt.scores.glossary import WEIGHT as REQUIRED
 from nc_doc_mt.search.document_search import DocumentSearch
+from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.text.glossary import Glossary
 
 
@@ -38,7 +39,7 @@ class Flow:
     ) -> None:
         self.settings, self.roles, self._work = settings, Roles(settings, glossary, work), work
         self.scores = Scores(self.roles, settings.scores)
-        self._annotate = annotate or (lambda pool: pool)
+        self._annotate = annotate
         # The models' caches serve one document at a time, so threads take turns.
         self._turn = threading.RLock()
 
@@ -56,14 +57,16 @@ class Flow:
             needed = self._check(documents, names, proposing, searching)
         # Analyses only score, and may have added references to a pool, so they lose no candidate.
         masker = self.roles.masker(*needed) if proposing or searching else None
+        shortcut = self.settings.shortcut if searching else None
         for document in _counted(documents):
             with self._turn:
-                pool = self._propose(document, proposing)  # the models are shown masks
+                pool = self._propose(document, proposing, shortcut)  # the models are shown masks
                 pool = self._narrow(pool, masker, searching, quiet=False)
+                pool = self._halve(pool, names, shortcut) if shortcut else pool
                 pool = self.scores.fill(pool, names)
                 pool = self._vary(pool, names)
                 pool = self._narrow(pool, masker, searching, quiet=True)
-                pool = self._annotate(pool)
+                pool = self._annotate(pool) if self._annotate else pool
                 outcome = self._choose(pool, context) if searching else pool
                 if self.roles.glossary:
                     warn_of_unused(outcome, self.roles.glossary)
@@ -79,12 +82,13 @@ class Flow:
             lm, s.mode, s.beam, s.shortcut, before, by_reading if "pronouns" in s.vary else None
         )
 
-    def _propose(self, document: Document, proposing: bool) -> Pool:
+    def _propose(self, document: Document, proposing: bool, shortcut: FastSearch | None) -> Pool:
         if self.settings.weights_in_use[outside.NAME]:
             document = outside.marked(document, all_given=proposing)
         if not (proposing and open_sentences(document)):
             return document
         proposer, k, glossary = self.roles.proposer, self.settings.k, self.roles.glossary
+        k = shortcut.half(k) if shortcut and self.roles.takes_more_requests else k
         pool = propose(document, proposer, k, glossary)
         if glossary and self._glossary_weight > 0 and self.roles.takes_more_requests:
             return ask_with_terms(pool, proposer, k, glossary)
@@ -97,6 +101,24 @@ class Flow:
         if searching and self.roles.glossary and self._glossary_weight >= REQUIRED:
             return only_with_terms(pool, self.roles.glossary)
         return pool
+
+    def _halve(self, pool: Pool, names: Sequence[str], shortcut: FastSearch) -> Pool:
+        """Spares the channel the candidates that the proposal and the cheap scores speak against.
+
+        The user's own scores may read the channel's and may favour any candidate, so they see all.
+        """
+        weights, unscored = self.settings.weights_in_use, lacking(pool, "channel")
+        applies = unscored and "channel" in names and weights.proposal > 0
+        if self.settings.scores or self._annotate or not (applies and self.scores.get("channel")):
+            return pool
+        pool = self.scores.fill(pool, [name for name in names if name != "channel"])
+        rows = {index: eligible(pool, index) for index in unscored}
+        halves = {
+            index: shortcut.for_channel(row, weights)
+            for index, row in rows.items()
+            if all(c.proposal is not None and c.channel is None for c in row)
+        }
+        return with_candidates(pool, halves)
 
     @property
     def _glossary_weight(self) -> float:

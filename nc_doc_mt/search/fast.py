@@ -28,6 +28,18 @@ class FastSearch:
     first: int = 50
     rest: int = 5
 
+    def half(self, count: int) -> int:
+        """What the proposal is asked for out of K, and what the channel reads out of a pool."""
+        return min(count, max(self.rest, -(-count // 2)))
+
+    def for_channel(self, candidates: Sequence[Candidate], weights: Weights) -> list[Candidate]:
+        """The better half without the channel and the LM, in their given order.
+
+        The length reward also offsets those two's cost of a word, so only half of it counts.
+        """
+        own = weigh(candidates, weights.updated({"length": weights.length / 2}))
+        return [candidates[i] for i in np.sort(_best(own, self.half(len(candidates))))]
+
     def shortlist(
         self,
         lm: PrefixScorer[Any],

@@ -114,7 +114,8 @@ class JaxModel(Model):
         if isinstance(module.config, TransformerConfig):
             config = dataclasses.replace(module.config, dtype=self.options.dtype)
             module = module.clone(config=config)
-        return dataclasses.replace(model, module=module, params=self._placement.parameters(model))
+        model = dataclasses.replace(model, module=module)
+        return dataclasses.replace(model, params=self._placement.parameters(model))
 
 
 @dataclasses.dataclass(frozen=True)

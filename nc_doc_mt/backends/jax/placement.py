@@ -14,6 +14,7 @@ from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.parameters import abstract_parameters
 from nc_doc_mt.models.partitioning import axis_rules, make_mesh, shardings
+from nc_doc_mt.models.unstacked import unstack
 
 
 def keep_compiled_programs() -> None:
@@ -40,7 +41,9 @@ class Placement:
         if not isinstance(model.module, EncoderDecoder | CausalLM):
             return self.split(model.params, axis=None)
         if self.mesh.size == 1:
-            return jax.device_put(model.params)
+            on_cpu = self.mesh.devices.item().platform == "cpu"
+            dtype = model.module.config.dtype
+            return jax.device_put(unstack(model.params, dtype) if on_cpu else model.params)
         layout = shardings(abstract_parameters(model.module), self.mesh, axis_rules())
         return jax.device_put(model.params, layout)
 

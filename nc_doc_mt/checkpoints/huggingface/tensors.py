@@ -100,8 +100,11 @@ class Tensors:
         return stacked
 
     def linear(self, pattern: str, layers: int, transpose: bool = True) -> dict[str, np.ndarray]:
-        """PyTorch stores a linear layer as [out, in]; GPT-2's are [in, out] already, as ours."""
-        kernel = self.stack(f"{pattern}.weight", range(layers), transpose)
+        """PyTorch stores a linear layer as [out, in]; GPT-2's are [in, out] already, as ours.
+
+        The memory is in PyTorch's order, in which a CPU takes it with no copy.
+        """
+        kernel = self.stack(f"{pattern}.weight", range(layers), not transpose).swapaxes(1, 2)
         return {"kernel": kernel, **self._bias(pattern, layers)}
 
     def norm(self, pattern: str, layers: int) -> dict[str, np.ndarray]:
