@@ -28,12 +28,17 @@ def vary(
     weights: Mapping[str, float],
     language: str | None,
     computed: Collection[str],
+    hurried: bool = False,
 ) -> Pool:
-    """A variant lacks the `computed` scores, and has its parent's other features."""
+    """A variant lacks the `computed` scores, and has its parent's other features.
+
+    If `hurried`, half as many candidates are edited.
+    """
     if not kinds:
         return pool
     ranked = [_ranked(pool, index, weights) for index in range(len(pool.sentences))]
-    parents = {index: _parents(pool, index, ranked[index]) for index in open_sentences(pool)}
+    count = _PARENTS // 2 if hurried else _PARENTS
+    parents = {i: _parents(pool, i, ranked[i])[:count] for i in open_sentences(pool)}
     choices = Choices(pool, language, parents, [texts[0] for texts in ranked])
     known = {i: {c.text.strip(): c for c in pool.sentences[i].candidates} for i in parents}
     added = collections.defaultdict(list)
@@ -55,7 +60,7 @@ def vary(
 def _parents(pool: Pool, index: int, ranked: Sequence[str]) -> list[str]:
     """Other systems' come first: only beside variants is their pronoun judged fairly."""
     theirs = {c.text for c in eligible(pool, index) if c.extra.get(outside.NAME)}
-    return sorted(ranked, key=lambda text: text not in theirs)[:_PARENTS]
+    return sorted(ranked, key=lambda text: text not in theirs)
 
 
 def _ranked(pool: Pool, index: int, weights: Mapping[str, float]) -> list[str]:

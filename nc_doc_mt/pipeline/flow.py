@@ -60,11 +60,12 @@ class Flow:
         shortcut = self.settings.shortcut if searching else None
         for document in _counted(documents):
             with self._turn:
+                self.scores.forget()
                 pool = self._propose(document, proposing, shortcut)  # the models are shown masks
                 pool = self._narrow(pool, masker, searching, quiet=False)
                 pool = self._halve(pool, names, shortcut) if shortcut else pool
                 pool = self.scores.fill(pool, names)
-                pool = self._vary(pool, names)
+                pool = self._vary(pool, names, hurried=bool(shortcut))
                 pool = self._narrow(pool, masker, searching, quiet=True)
                 pool = self._annotate(pool) if self._annotate else pool
                 outcome = self._choose(pool, context) if searching else pool
@@ -124,14 +125,14 @@ class Flow:
     def _glossary_weight(self) -> float:
         return self.settings.weights_in_use["glossary"]
 
-    def _vary(self, pool: Pool, names: Sequence[str]) -> Pool:
+    def _vary(self, pool: Pool, names: Sequence[str], hurried: bool) -> Pool:
         s, weights = self.settings, self.settings.weights.as_dict()
         if self.roles.glossary and self._glossary_weight > 0:
             varied = substitute_terms(pool, self.roles.glossary, weights, self.scores.names)
             pool = self.scores.fill(varied, names)
         if not s.vary or s.mode == "proposal":
             return pool
-        varied = vary(pool, s.vary, weights, self.roles.source_language, self.scores.names)
+        varied = vary(pool, s.vary, weights, self.roles.source_language, self.scores.names, hurried)
         return self.scores.fill(varied, names)
 
     def _choose(self, pool: Pool, context: Sequence[str]) -> DocumentResult:

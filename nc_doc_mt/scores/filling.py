@@ -103,6 +103,10 @@ class Scores:
                 self._made[name] = None
         return self._made[name]
 
+    def forget(self) -> None:
+        for score in filter(None, self._made.values()):
+            score.forget()
+
     def fill(self, pool: Pool, names: Iterable[str]) -> Pool:
         for name in names:
             score = self.get(name) if lacking(pool, name) else self._made.get(name)

@@ -16,6 +16,10 @@ class Proposal(Score):
 
     def __init__(self, resources: Resources) -> None:
         self._scorer = resources.pair_scorer(self.role)
+        self._found: dict[tuple[int, str], float] = {}  # a variant's parent is asked for again
+
+    def forget(self) -> None:
+        self._found.clear()
 
     def pair(self, source: ModelInput, text: str) -> tuple[ModelInput, str]:
         """The model's input and output."""
@@ -27,10 +31,11 @@ class Proposal(Score):
                 window = {i: pool.sentences[i].candidates for i in indices[start : start + _WINDOW]}
                 sources = {index: model_input(pool, index) for index in window}
                 keys = [(i, c.text) for i, given in window.items() for c in distinct(given)]
-                inputs, outputs = zip(*(self.pair(sources[i], t) for i, t in keys), strict=True)
-                found = dict(zip(keys, self._scorer.score(inputs, outputs).tolist(), strict=True))
+                if keys := [key for key in keys if key not in self._found]:
+                    pairs = zip(*(self.pair(sources[i], t) for i, t in keys), strict=True)
+                    self._found |= zip(keys, self._scorer.score(*pairs).tolist(), strict=True)
                 yield from (
-                    [found[i, c.text.strip()] for c in given] for i, given in window.items()
+                    [self._found[i, c.text.strip()] for c in given] for i, given in window.items()
                 )
                 bar.update(len(window))
 

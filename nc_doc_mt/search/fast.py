@@ -11,6 +11,7 @@ from nc_doc_mt.core.protocols import Estimator, PrefixScorer
 from nc_doc_mt.search.keeping import Best
 from nc_doc_mt.search.objective import Weights, weigh
 
+_FEWEST = 4  # candidates that halving leaves
 _SHORTLIST = 2  # times `rest`
 _MARGIN = 1.5  # nats by which another prefix may suit a candidate better than the best prefix does
 
@@ -30,7 +31,7 @@ class FastSearch:
 
     def half(self, count: int) -> int:
         """What the proposal is asked for out of K, and what the channel reads out of a pool."""
-        return min(count, max(self.rest, -(-count // 2)))
+        return count if count <= max(self.rest, _FEWEST) else max(_FEWEST, -(-count // 2))
 
     def for_channel(self, candidates: Sequence[Candidate], weights: Weights) -> list[Candidate]:
         """The better half without the channel and the LM, in their given order.
