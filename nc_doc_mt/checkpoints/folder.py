@@ -14,7 +14,6 @@ import json
 from typing import Any
 
 import flax.linen as nn
-import jax
 import numpy as np
 import safetensors.numpy
 from flax import traverse_util
@@ -33,7 +32,7 @@ from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.lstm import LSTMLM, LSTMConfig
-from nc_doc_mt.models.parameters import abstract_parameters
+from nc_doc_mt.models.parameters import expected_shapes, shapes_of
 from nc_doc_mt.text import sentencepiece_tokenizer, trained_tokenizer
 from nc_doc_mt.text.tokenizer import Tokenizer
 
@@ -141,7 +140,6 @@ def _read_parameters(path: PathLike, module: Any) -> Any:
     except (OSError, safetensors.SafetensorError) as error:
         raise UserError(f"{path}: missing or damaged: {first_line(error)}") from error
     params = traverse_util.unflatten_dict(flat, sep="/")
-    expected = nn.unbox(abstract_parameters(module))
-    if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, expected):
+    if shapes_of(params) != expected_shapes(module):
         raise UserError(f"{path}: these are not the parameters that {MANIFEST} describes")
     return params

@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
+import flax.linen as nn
 import jax
 
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.lstm import LSTMLM
+from nc_doc_mt.models.programs import kept
 from nc_doc_mt.models.tokens import Tokens
 
 
@@ -21,6 +23,14 @@ def initial_parameters(module: EncoderDecoder | CausalLM | LSTMLM, key: jax.Arra
 def abstract_parameters(module: EncoderDecoder | CausalLM | LSTMLM) -> Any:
     """The shapes and logical axes of the parameters, with nothing allocated."""
     return jax.eval_shape(lambda: initial_parameters(module, jax.random.key(0)))
+
+
+def shapes_of(params: Any) -> dict[str, tuple[int, ...]]:
+    return {jax.tree_util.keystr(path): x.shape for path, x in jax.tree.leaves_with_path(params)}
+
+
+def expected_shapes(module: EncoderDecoder | CausalLM | LSTMLM) -> dict[str, tuple[int, ...]]:
+    return kept(module, "shapes", lambda: shapes_of(nn.unbox(abstract_parameters(module))))
 
 
 def count_parameters(params: Any) -> int:

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from nc_doc_mt.core.code import code_digest
 from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool, SentenceResult
 from nc_doc_mt.core.errors import first_line, require_count
 from nc_doc_mt.core.pools import eligible
@@ -137,11 +138,4 @@ def deciding(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _hashed(key: Any) -> str:
-    return hashlib.sha256(ascii((_code(), key)).encode()).hexdigest()
-
-
-@functools.cache
-def _code() -> str:
-    """Another version of this package may give other answers."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+    return hashlib.sha256(ascii((code_digest(), key)).encode()).hexdigest()

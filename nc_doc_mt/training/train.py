@@ -14,13 +14,13 @@ import numpy as np
 import optax
 from jax.experimental import multihost_utils
 
-from nc_doc_mt.backends.jax.placement import keep_compiled_programs
 from nc_doc_mt.checkpoints import folder
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core import cluster
 from nc_doc_mt.core.config import configuring
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import as_path, make_folder, sole_writer, write_text
+from nc_doc_mt.models.programs import keep_compiled_programs
 from nc_doc_mt.training.checkpointing import Checkpointer, Progress, claim
 from nc_doc_mt.training.corpus import open_corpus, tokenizer_fingerprint
 from nc_doc_mt.training.data import TrainingData

@@ -21,6 +21,7 @@ from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.documents import Candidate
 from nc_doc_mt.core.protocols import ModelInput, PairScorer, PrefixScorer, Proposer
 from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.programs import keep_compiled_programs
 from nc_doc_mt.text.chat import ChatFormat
 
 _WINDOW = 128  # enough sentences to batch by length; few enough to keep memory flat
@@ -30,6 +31,7 @@ _CHAT_WINDOW = 16  # an LLM is slow, and the progress bar moves by windows
 class JaxModel(Model):
     def __init__(self, name: str, options: ModelOptions) -> None:
         super().__init__(name, options)
+        keep_compiled_programs()
         self._directed: dict[Direction, LoadedModel] = {}
         self._chats: dict[Direction, Chat] = {}
         self._format: ChatFormat | None = None

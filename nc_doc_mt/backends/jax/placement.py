@@ -1,12 +1,9 @@
-"""Where inference runs: this host's devices, and the cache of compiled programs."""
+"""Where inference runs: this host's devices."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
-from jax.experimental.compilation_cache import compilation_cache
 from jax.sharding import NamedSharding, PartitionSpec
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
@@ -14,16 +11,8 @@ from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.parameters import abstract_parameters
 from nc_doc_mt.models.partitioning import axis_rules, make_mesh, shardings
+from nc_doc_mt.models.programs import keep_compiled_programs
 from nc_doc_mt.models.unstacked import unstack
-
-
-def keep_compiled_programs() -> None:
-    """Turns on JAX's persistent cache, in the user's cache folder unless JAX was given another."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        compilation_cache.set_cache_dir(os.fspath(home / "nc-doc-mt" / "programs"))
-        compilation_cache.reset_cache()  # JAX may already have decided that there is none
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
 
 
 class Placement:

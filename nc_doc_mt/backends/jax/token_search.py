@@ -19,6 +19,7 @@ from nc_doc_mt.backends.jax.tree_programs import Prefixes
 from nc_doc_mt.models.attention import KeyValues, Layout, View
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import Encoded, EncoderDecoder
+from nc_doc_mt.models.programs import program
 from nc_doc_mt.models.tokens import Tokens
 from nc_doc_mt.models.unstacked import variables
 
@@ -75,7 +76,7 @@ class State:
     rows: Rows
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2, 3))
+@program(static=4)
 def begin(
     module: EncoderDecoder,
     rules: Rules,
@@ -131,7 +132,7 @@ def _new_rows(rules: Rules, max_length: int, slots: int, limit: Array, seed: Arr
     )
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=4)
+@program(static=2, donate=(4,))
 def run(
     module: _Module, rules: Rules, params: Any, encoded: Encoded, state: State, enough: int
 ) -> State:

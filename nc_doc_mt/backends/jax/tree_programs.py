@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, Int
 from nc_doc_mt.backends.jax.tree import Tree
 from nc_doc_mt.models.attention import KeyValues, Layout, View
 from nc_doc_mt.models.causal_lm import CausalLM
+from nc_doc_mt.models.programs import program
 from nc_doc_mt.models.unstacked import variables
 
 
@@ -44,7 +45,7 @@ def rooted(tree: Tree, roots: Int[Array, "batch"]) -> Int[Array, "batch nodes"]:
     return jnp.where(jnp.arange(len(tree.ids)) == 0, roots[:, None], tree.ids)
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@program(static=1)
 def score_tree(
     module: CausalLM, params: Any, prefixes: Prefixes, roots: Int[Array, "batch"], tree: Tree
 ) -> tuple[Float[Array, "batch edges"], KeyValues]:
@@ -62,7 +63,7 @@ def take_path(own: KeyValues, row: Int[Array, ""], nodes: Int[Array, "length"]) 
     return own.at(row[None], nodes[None])
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@program(static=1)
 def read_on(
     module: CausalLM,
     params: Any,

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-import flax.linen as nn
-import jax
 import safetensors
 
 from nc_doc_mt.checkpoints.huggingface import (
@@ -28,7 +26,7 @@ from nc_doc_mt.checkpoints.huggingface.repository import WAYS_FORWARD, Repositor
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.errors import UserError, first_line
-from nc_doc_mt.models.parameters import abstract_parameters
+from nc_doc_mt.models.parameters import expected_shapes, shapes_of
 from nc_doc_mt.text.chat import ChatFormat
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
 
@@ -105,10 +103,7 @@ def fingerprint(name: str) -> str:
 
 
 def _check_shapes(name: str, module: Any, params: Any) -> None:
-    def shapes(tree: Any) -> dict[str, tuple[int, ...]]:
-        return {jax.tree_util.keystr(path): x.shape for path, x in jax.tree.leaves_with_path(tree)}
-
-    expected, found = shapes(nn.unbox(abstract_parameters(module))), shapes(params)
+    expected, found = expected_shapes(module), shapes_of(params)
     for path in expected | found:
         if expected.get(path) != found.get(path):
             raise UserError(
