@@ -21,6 +21,7 @@ setup(
         "etils[epath]>=1.9",
         "fastchrf>=0.2",
         "filelock>=3.13",
+        "flatbuffers>=24",  # which jax.export writes
         "flax>=0.12.8",
         "fsspec>=2024.6",
         "gin-config==0.5.0",

@@ -10,10 +10,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from nc_doc_mt.models import unstacked
 from nc_doc_mt.models.config import TransformerConfig
 
 Hidden = Float[Array, "batch length embed"]
+TRANSPOSED = "transposed_kernel"
+_MANY_ROWS = 96
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -35,13 +36,21 @@ def _flat_product(x: Array, kernel: Array, _: Any, precision: Any = None) -> Arr
 
 
 class _Dense(nn.Dense):
-    """Takes its kernel in either layout."""
+    """For inference, the kernel may be given `TRANSPOSED`.
+
+    Matrix libraries repack a product's right side at every call, which outlasts the product if
+    there are few rows. The kernel is then the left side.
+    """
 
     def __call__(self, x: Array) -> Array:
-        if (kernels := self.get_variable(unstacked.UNSTACKED, "kernels")) is None:
+        if (kernel := self.get_variable("params", TRANSPOSED)) is None:
             return super().__call__(x)
         rows = x.reshape(-1, x.shape[-1]).astype(self.dtype)
-        y = unstacked.product(rows, kernels, self.get_variable("params", "layer"))
+        product = functools.partial(jnp.einsum, preferred_element_type=jnp.float32)
+        if len(rows) < _MANY_ROWS:  # without the barrier, the compiler would swap the sides back
+            y = jax.lax.optimization_barrier(product("oi,ri->or", kernel, rows)).T
+        else:
+            y = product("oi,ri->ro", kernel, rows)
         y = y + self.get_variable("params", "bias") if self.use_bias else y
         return y.reshape(*x.shape[:-1], self.features).astype(self.dtype)
 

@@ -20,7 +20,6 @@ from nc_doc_mt.models.attention import (
 from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.layers import Gate, Hidden, Mlp, dropout, norm
 from nc_doc_mt.models.positions import BucketBias
-from nc_doc_mt.models.unstacked import UNSTACKED
 
 
 def _scan(layer: Any, config: TransformerConfig, length: int, in_axes: Any) -> Any:
@@ -28,7 +27,6 @@ def _scan(layer: Any, config: TransformerConfig, length: int, in_axes: Any) -> A
     return nn.scan(
         layer,
         variable_axes={"params": 0},
-        variable_broadcast=UNSTACKED,
         split_rngs={"params": True, "dropout": True},
         in_axes=in_axes,
         length=length,

@@ -16,7 +16,6 @@ from nc_doc_mt.core.protocols import ModelInput
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.programs import program
 from nc_doc_mt.models.tokens import Tokens
-from nc_doc_mt.models.unstacked import variables
 
 _ROW_LENGTHS = (128,)
 TOKENS_A_DEVICE = 1024
@@ -36,7 +35,7 @@ def score_rows(
 ) -> Float[Array, "batch length"]:
     """The log-probability of each label of a packed batch."""
     scores: Any = module.apply(
-        variables(params), source, target, context, labels, method="log_probs"
+        {"params": params}, source, target, context, labels, method="log_probs"
     )
     return scores
 

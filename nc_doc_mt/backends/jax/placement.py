@@ -4,15 +4,26 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+import numpy as np
+from flax import traverse_util
 from jax.sharding import NamedSharding, PartitionSpec
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
+from nc_doc_mt.models.layers import TRANSPOSED
 from nc_doc_mt.models.parameters import abstract_parameters
 from nc_doc_mt.models.partitioning import axis_rules, make_mesh, shardings
 from nc_doc_mt.models.programs import keep_compiled_programs
-from nc_doc_mt.models.unstacked import unstack
+
+
+def _transposed(params: Any, dtype: str) -> Any:
+    """Copies nothing if a kernel's memory is in that order and of that type already."""
+    flat = traverse_util.flatten_dict(params)
+    for path in [path for path in flat if path[-1] == "kernel"]:
+        kernel = np.asarray(flat.pop(path)).swapaxes(-1, -2)
+        flat[(*path[:-1], TRANSPOSED)] = kernel.astype(dtype, copy=False)
+    return traverse_util.unflatten_dict(flat)
 
 
 class Placement:
@@ -32,7 +43,7 @@ class Placement:
         if self.mesh.size == 1:
             on_cpu = self.mesh.devices.item().platform == "cpu"
             dtype = model.module.config.dtype
-            return jax.device_put(unstack(model.params, dtype) if on_cpu else model.params)
+            return jax.device_put(_transposed(model.params, dtype) if on_cpu else model.params)
         layout = shardings(abstract_parameters(model.module), self.mesh, axis_rules())
         return jax.device_put(model.params, layout)
 

@@ -21,7 +21,6 @@ from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import Encoded, EncoderDecoder
 from nc_doc_mt.models.programs import program
 from nc_doc_mt.models.tokens import Tokens
-from nc_doc_mt.models.unstacked import variables
 
 _BLOCK = 64
 _Module = EncoderDecoder | CausalLM
@@ -89,7 +88,7 @@ def begin(
     seed: UInt32[Array, "batch"],
 ) -> tuple[Encoded, State]:
     """Encodes the sources, one to a row. A row whose limit is 0 is padding."""
-    encoded: Any = module.apply(variables(params), source, context, method="encode")
+    encoded: Any = module.apply({"params": params}, source, context, method="encode")
     cache = KeyValues.empty(module.config, len(limit), slots)
     rows = _new_rows(rules, max_length, slots, limit, seed)
     return encoded, State(jnp.int32(0), jnp.int32(0), cache, rows)
@@ -142,7 +141,7 @@ def run(
         has_room = state.filled + rules.beams <= state.rows.sees.shape[-1]
         return has_room & (jnp.sum(~state.rows.done) > enough)
 
-    bound = module.bind(variables(params))
+    bound = module.bind({"params": params})
     return jax.lax.while_loop(unfinished, lambda state: _step(bound, rules, encoded, state), state)
 
 

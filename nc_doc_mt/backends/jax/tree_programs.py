@@ -13,7 +13,6 @@ from nc_doc_mt.backends.jax.tree import Tree
 from nc_doc_mt.models.attention import KeyValues, Layout, View
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.programs import program
-from nc_doc_mt.models.unstacked import variables
 
 
 @struct.dataclass
@@ -50,7 +49,7 @@ def score_tree(
     module: CausalLM, params: Any, prefixes: Prefixes, roots: Int[Array, "batch"], tree: Tree
 ) -> tuple[Float[Array, "batch edges"], KeyValues]:
     """After every prefix and its root token: each edge's log-probability, and each node's cache."""
-    model = module.bind(variables(params))
+    model = module.bind({"params": params})
     layout = prefixes.layout(jnp.asarray(tree.depths), jnp.asarray(tree.sees))
     hidden, own = model.read(rooted(tree, roots), layout, prefixes.cache)
     edges = jnp.asarray(tree.edge_nodes), jnp.asarray(tree.edge_ids)[None]
@@ -74,7 +73,7 @@ def read_on(
     """Appends the first `counts` of each row's `ids` to its prefix."""
     length = ids.shape[1]
     layout = prefixes.layout(jnp.arange(length), jnp.tri(length, dtype=bool))
-    _, own = module.bind(variables(params)).read(ids, layout, prefixes.cache)
+    _, own = module.bind({"params": params}).read(ids, layout, prefixes.cache)
     return _append(prefixes, own, counts)
 
 
