@@ -92,7 +92,7 @@ def program(static: int, donate: tuple[int, ...] = ()) -> Callable[[_Function], 
 def _export(
     function: Callable[..., Any], fixed: tuple[Any, ...], inputs: Any, types: Any
 ) -> tuple[bytearray, Any]:
-    """A function of flat lists, since `jax.export` knows none of our trees, and its result's tree."""
+    """Exports a function of flat lists, since our trees cannot be. Adds the result's tree."""
     trees = []
 
     def flat(*arrays: Any) -> list[Any]:

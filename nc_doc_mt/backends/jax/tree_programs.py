@@ -62,7 +62,7 @@ def take_path(own: KeyValues, row: Int[Array, ""], nodes: Int[Array, "length"]) 
     return own.at(row[None], nodes[None])
 
 
-@program(static=1)
+@program(static=1, donate=(2,))
 def read_on(
     module: CausalLM,
     params: Any,
@@ -70,7 +70,7 @@ def read_on(
     ids: Int[Array, "batch length"],
     counts: Int[Array, "batch"],
 ) -> Prefixes:
-    """Appends the first `counts` of each row's `ids` to its prefix."""
+    """Appends the first `counts` of each row's `ids` to its prefix, whose cache is used up."""
     length = ids.shape[1]
     layout = prefixes.layout(jnp.arange(length), jnp.tri(length, dtype=bool))
     _, own = module.bind({"params": params}).read(ids, layout, prefixes.cache)

@@ -183,12 +183,12 @@ class TreeScorer:
         lengths: Any = np.array([state.length for state in padded], np.int32)
         return Prefixes(cache, lengths), rows
 
-    def _batch(self, states: Sequence[Prefix], length: int) -> Prefixes:
+    def _batch(self, states: Sequence[Prefix], length: int, copy: bool = False) -> Prefixes:
         """The padded states in the rows of one cache, with room for `length`."""
         slots = self._slots(length)
         held, rows = self._rows(states, slots)
         _, count, _, held_slots, _ = held.cache.keys.shape
-        if held_slots == slots and rows.tolist() == list(range(count)):
+        if not copy and held_slots == slots and rows.tolist() == list(range(count)):
             return held
         return Prefixes(tree_programs.take_rows(held.cache, rows, slots), held.lengths)
 
@@ -235,7 +235,7 @@ class TreeScorer:
             for state, sentences in zip(states, unread, strict=True)
         ]
         longest = max(map(_length_after, states, unread))
-        padded, prefixes = _padded(states), self._batch(states, longest)
+        padded, prefixes = _padded(states), self._batch(states, longest, copy=True)
         for start in range(0, max(map(len, tokens)) - 1, _READ_LENGTHS[-1]):
             parts = [row[:-1][start : start + _READ_LENGTHS[-1]] for row in tokens]
             ids = np.zeros((len(padded), bucket(max(map(len, parts)), _READ_LENGTHS)), np.int32)
