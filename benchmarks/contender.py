@@ -34,7 +34,7 @@ def choices(pools: Sequence[Pool], lm: Any, fast: bool = False) -> list[str]:
 
 def _search(contender: str, path: Path) -> Work:
     pools = formats.read(path).documents
-    if contender == "PyTorch":
+    if contender == "peer":
         from benchmarks.peers import TorchScorer
 
         peer = TorchScorer(LM)

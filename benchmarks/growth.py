@@ -1,19 +1,18 @@
 """What the program costs on the least input, and how that grows with ten times as much."""
 
-import itertools
 import tempfile
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import huggingface_hub
 
+from benchmarks.contender import BEAM, PAPERS_SCORES
 from benchmarks.measuring import PROGRAMS, cold_and_warm, run
 from nc_doc_mt import Document, formats
 from nc_doc_mt.experiments.tables import Row
 from nc_doc_mt.pipeline.settings import configured
 
-_STARTS = 3
+_STARTS, _SENTENCES = 3, 12
 
 
 def start_up() -> list[Row]:
@@ -40,20 +39,18 @@ def start_up() -> list[Row]:
     return rows
 
 
-def scaling(pool: Document, work: Path) -> list[Row]:
-    """`rerank --search fast` on a scored pool, and on ten copies: joined, and as documents."""
-    copies = [replace(pool, id=str(number)) for number in range(10)]
-    joined = tuple(itertools.chain.from_iterable(copy.sentences for copy in copies))
-    inputs: dict[str, Sequence[Document]] = {
-        "one document": [pool],
-        "ten times as long": [replace(pool, sentences=joined)],
-        "ten documents": copies,
-    }
+def scaling(pools: Path, work: Path) -> list[Row]:
+    """`rerank --search fast` on 12 sentences, and on ten copies of them as one document.
+
+    Five candidates a sentence fill the beam, whose caches are what grows.
+    """
+    given = [sentence for pool in formats.read(pools).documents for sentence in pool.sentences]
+    sentences = tuple(replace(s, candidates=s.candidates[:BEAM]) for s in given[:_SENTENCES])
     path, runs = work / "scaling.jsonl", {}
-    command = "nc_doc_mt", "rerank", path, "--preset", "de-en", "--search", "fast", "--no-cache"
-    for label, documents in inputs.items():
-        formats.write_pools(documents, path)
-        _, runs[label] = cold_and_warm(*command)
+    options = "--preset", PAPERS_SCORES, "--search", "fast", "--no-cache"
+    for label, copies in ("one document", 1), ("ten times as long", 10):
+        formats.write_pools([Document("1", sentences * copies)], path)
+        _, runs[label] = cold_and_warm("nc_doc_mt", "rerank", path, *options)
     first = runs["one document"]
     return [
         {

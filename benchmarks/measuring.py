@@ -45,12 +45,12 @@ def run(module: str, *arguments: object, environment: Mapping[str, str] | None =
     return Process(time.perf_counter() - started, gib, printed)
 
 
-def cold_and_warm(*command: object) -> tuple[Process | None, Process]:
+def cold_and_warm(*command: object, **options: Any) -> tuple[Process | None, Process]:
     """A run that compiled nothing and, if the first one did compile, that one before it."""
     cache = Path(os.environ[PROGRAMS])
     known = set(cache.glob("*"))
-    first = run(*command)
-    return (None, first) if set(cache.glob("*")) == known else (first, run(*command))
+    first = run(*command, **options)
+    return (None, first) if set(cache.glob("*")) == known else (first, run(*command, **options))
 
 
 def once(folder: Path, name: str, measure: Callable[[], Process]) -> Process:

@@ -13,25 +13,24 @@ from nc_doc_mt.backends.jax.tree_scorer import TreeScorer
 from nc_doc_mt.models.config import TransformerConfig
 
 
-def of_stack(config: TransformerConfig, layers: int, projections: int = 4) -> int:
-    """For one token. Self-attention has four projections, and attention to a source two more."""
-    attention = projections * config.num_heads * config.head_dim
-    return 2 * layers * config.emb_dim * (attention + (2 + config.gated_mlp) * config.mlp_dim)
+def of_stack(config: TransformerConfig) -> int:
+    """For one token."""
+    attention = 4 * config.num_heads * config.head_dim
+    return (
+        2
+        * config.num_layers
+        * config.emb_dim
+        * (attention + (2 + config.gated_mlp) * config.mlp_dim)
+    )
 
 
 def of_output(config: TransformerConfig) -> int:
     return 2 * config.emb_dim * config.vocab_size
 
 
-def of_translation(config: TransformerConfig, read: int, written: int) -> int:
-    keys = 4 * config.num_layers * config.emb_dim * config.num_heads * config.head_dim
-    encoder = of_stack(config, config.num_encoder_layers) + keys
-    return read * encoder + written * (of_stack(config, config.num_layers, 6) + of_output(config))
-
-
 def of_flat_scoring(config: TransformerConfig, tokens: Sequence[int], beam: int) -> int:
     """`tokens` are those of each sentence's candidates. The first sentence has one prefix."""
-    each = of_stack(config, config.num_layers) + of_output(config)
+    each = of_stack(config) + of_output(config)
     return each * (tokens[0] + beam * sum(tokens[1:]))
 
 
@@ -47,14 +46,14 @@ def of_search() -> Iterator[Count]:
 
     def scoring(scorer: TreeScorer, states: Any, trees: Any) -> Any:
         config, results = scorer._config, run(scorer, states, trees)
-        each = of_stack(config, config.num_layers) + of_output(config)
+        each = of_stack(config) + of_output(config)
         for tree, (scores, _) in zip(trees, results, strict=True):
             count.done += each * len(scores) * len(tree.ids)
             count.useful += each * len(states) * (1 + int(np.count_nonzero(tree.depths)))
         return results
 
     def reading(module: Any, params: Any, prefixes: Any, ids: Any, counts: Any) -> Any:
-        each = of_stack(module.config, module.config.num_layers)
+        each = of_stack(module.config)
         count.done += each * ids.size
         count.useful += each * int(counts.sum())
         return read_on(module, params, prefixes, ids, counts)

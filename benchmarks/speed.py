@@ -1,38 +1,21 @@
-"""Us against our peers, at K = 50 and B = 5, on the same news documents."""
+"""Us against our peers and against version 0.1, on the same news documents."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from benchmarks import growth, wmt
-from benchmarks.contender import K
-from benchmarks.measuring import PROGRAMS, cold_and_warm, run
+from benchmarks.contender import pools_of
+from benchmarks.measuring import PROGRAMS, Process, cold_and_warm, once, run
 from nc_doc_mt import Document, formats
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import Row
 from nc_doc_mt.text.metrics import Metric, references_of
 
-# The first of each stage is the baseline.
-CONTENDERS = {
-    "search": ("PyTorch", "exact", "fast"),
-    "proposal": ("transformers", "ours", "CTranslate2"),
-    "channel": ("transformers", "ours", "CTranslate2"),
-    "translate": ("CTranslate2 and PyTorch", "fast"),
-}
+RELEASE = "263b9cf"
 _LONG_SENTENCES, _LONG_WORDS = 12, 40
-
-
-def agreement(stage: str, found: list[Any], baseline: list[Any]) -> str:
-    pairs = list(zip(found, baseline, strict=True))
-    if stage == "proposal":
-        return f"{np.mean([len({*a} & {*b}) / len({*b}) for a, b in pairs]):.0%} of candidates"
-    if stage == "channel":
-        return f"within {max(abs(a - b) for a, b in pairs):.2g}"
-    return f"{sum(a == b for a, b in pairs)} of {len(pairs)} choices"
 
 
 def share_of_machine(operations: int, seconds: float) -> float:
@@ -42,65 +25,100 @@ def share_of_machine(operations: int, seconds: float) -> float:
     return 100 * operations / seconds / rate
 
 
-def stage_rows(stage: str, pool: Path) -> list[Row]:
-    rows, runs = [], []
-    for contender in CONTENDERS[stage]:
-        # Untimed, since the first load downloads, converts and writes Python's bytecode.
-        run("benchmarks.contender", stage, contender, pool, "--load")
-        cold, warm = cold_and_warm("benchmarks.contender", stage, contender, pool)
-        runs.append(warm)
-        found, baseline = warm.report, runs[0].report
-        operations = found.get("operations")
-        rows.append(
-            {
-                "stage": stage,
-                "by": contender,
-                "seconds": warm.seconds,
-                "times as fast": runs[0].seconds / warm.seconds,
-                "of which start-up": warm.seconds - found["seconds"],
-                "cold": cold and cold.seconds,
-                "peak GiB": warm.gib,
-                "% of matrix rate": operations and share_of_machine(operations, found["seconds"]),
-                "against the first row": agreement(stage, found["output"], baseline["output"]),
-            }
-        )
-        print(rows[-1], file=sys.stderr)
-    return rows
-
-
-def choice_rows(pool: Path) -> list[Row]:
-    references = references_of(formats.read(pool).documents)
-    runs = {name: run("benchmarks.contender", "search", name, pool) for name in ("exact", "fast")}
-    outputs = {name: found.report["output"] for name, found in runs.items()}
+def compared(
+    runs: dict[str, tuple[Process, list[str]]], documents: Sequence[Document]
+) -> list[Row]:
+    """The first run is the baseline."""
+    (baseline, theirs), references = next(iter(runs.values())), references_of(documents)
     return [
         {
-            "search": name,
+            "by": name,
+            "seconds": process.seconds,
+            "times as fast": baseline.seconds / process.seconds,
+            "peak GiB": process.gib,
+            "same choices": f"{sum(map(str.__eq__, texts, theirs))} of {len(theirs)}",
             "BLEU": Metric().corpus_score(texts, references),
-            "as exact": agreement("search", texts, outputs["exact"]),
+            "chrF": Metric("chrf").corpus_score(texts, references),
         }
-        for name, texts in outputs.items()
+        for name, (process, texts) in runs.items()
     ]
 
 
-def paper_rows(pool: Path) -> list[Row]:
-    rows = []
-    # The exact search is too long to run twice, so its time includes some compiling.
-    _, fast = cold_and_warm("benchmarks.paper_model", "fast", pool)
-    for name, process in {
-        "fast": fast,
-        "exact": run("benchmarks.paper_model", "exact", pool),
-    }.items():
-        found = process.report
-        rows.append(
-            {
-                "search": name,
-                "seconds a document": found["seconds"],
-                "% of flat scoring's operations": 100 * found["done"] / found["flat"],
-                "% of matrix rate": share_of_machine(found["useful"], found["seconds"]),
-                "peak GiB": process.gib,
-            }
-        )
-    return rows
+def by_peer(stage: str, path: Path) -> Process:
+    def measure() -> Process:
+        # Untimed, since the first load downloads, converts and writes Python's bytecode.
+        run("benchmarks.contender", stage, "peer", path, "--load")
+        return run("benchmarks.contender", stage, "peer", path)
+
+    return once(path.parent, f"{stage}.{path.stem}", measure)
+
+
+def by_release(work: Path, name: str, *command: object) -> Process:
+    folder = work / RELEASE
+    if not folder.exists():
+        subprocess.run(["git", "clone", "--quiet", "--no-checkout", ".", folder], check=True)
+        subprocess.run(["git", "-C", folder, "checkout", "--quiet", RELEASE], check=True)
+    variables = {"PYTHONPATH": str(folder), "PYTHONSAFEPATH": "1"}
+    return once(work, name, lambda: cold_and_warm(*command, environment=variables)[1])
+
+
+def proposed(documents: Sequence[Document], path: Path) -> tuple[Process, Path]:
+    """CTranslate2's run, and its scored pools, which every search is given."""
+    formats.write_pools(documents, path)
+    return by_peer("propose", path), pools_of(path)
+
+
+def search_rows(documents: Sequence[Document], path: Path) -> list[Row]:
+    _, pools = proposed(documents, path)
+    runs, shares = {"PyTorch": by_peer("search", pools)}, [None]
+    for name in ("exact", "fast"):
+        _, runs[name] = cold_and_warm("benchmarks.contender", "search", name, pools)
+        found = runs[name].report
+        shares.append(share_of_machine(found["operations"], found["seconds"]))
+    rows = compared({name: (p, p.report["output"]) for name, p in runs.items()}, documents)
+    return [{**row, "% of matrix rate": share} for row, share in zip(rows, shares, strict=True)]
+
+
+def translate_rows(documents: Sequence[Document], path: Path) -> list[Row]:
+    """The peers' two processes count as one, so the second's start-up is left out."""
+    first, pools = proposed(documents, path)
+    search = by_peer("search", pools)
+    peers = Process(first.seconds + search.report["seconds"], search.gib, search.printed)
+    _, ours = cold_and_warm("benchmarks.contender", "translate", "fast", path)
+    runs = {"CTranslate2 and PyTorch": peers, "fast": ours}
+    return compared({name: (p, p.report["output"]) for name, p in runs.items()}, documents)
+
+
+def preset_rows(documents: Sequence[Document], path: Path) -> list[Row]:
+    texts = ("".join(f"{s.source}\n" for s in document.sentences) for document in documents)
+    path.write_text("\n".join(texts))
+    command = "nc_doc_mt", "translate", path, "--preset", "de-en", "--search", "fast"
+    runs = {
+        RELEASE: by_release(path.parent, f"preset.{path.stem}", *command),
+        "today": cold_and_warm(*command, "--no-cache")[1],
+    }
+    lines = {name: [*filter(None, p.printed.split("\n"))] for name, p in runs.items()}
+    return compared({name: (runs[name], lines[name]) for name in runs}, documents)
+
+
+def paper_rows(document: Document, path: Path) -> list[Row]:
+    command = "benchmarks.paper_model", "fast", proposed([document], path)[1]
+    runs = {
+        RELEASE: by_release(path.parent, "paper", *command),
+        "today": cold_and_warm(*command)[1],
+    }
+    return [
+        {
+            "fast search": name,
+            "seconds a document": process.report["seconds"],
+            "% of flat scoring's operations": 100 * process.report["done"] / process.report["flat"],
+            "% of matrix rate": share_of_machine(
+                process.report["useful"], process.report["seconds"]
+            ),
+            "peak GiB": process.gib,
+        }
+        for name, process in runs.items()
+    ]
 
 
 def training_rows() -> list[Row]:
@@ -125,30 +143,27 @@ def long_sentences(documents: Sequence[Document]) -> Document:
 
 
 def main() -> None:
-    def pool(name: str, documents: Sequence[Document]) -> Path:
-        path = args.work / f"{name}.jsonl"
-        formats.write_pools(wmt.pools(documents, wmt.translator(wmt.BASE, k=K), args.work), path)
-        return path
-
-    def articles(start: int, count: int) -> Path:
-        return pool(f"news.{start}.{count}", news[start : start + count])
+    def beginnings(sentences: int, suffix: str = "jsonl") -> tuple[list[Document], Path]:
+        documents = [wmt.beginning(document, sentences) for document in news[: args.documents]]
+        return documents, args.work / f"news-{args.documents}-{sentences}.{suffix}"
 
     tables: dict[str, Callable[[], list[Row]]] = {
-        **{s: lambda s=s: stage_rows(s, articles(0, args.documents)) for s in CONTENDERS},
-        "choices": lambda: choice_rows(articles(args.documents, args.further)),
-        "paper": lambda: paper_rows(pool("long", [long_sentences(news)])),
-        "scaling": lambda: growth.scaling(formats.read(articles(0, 1)).documents[0], args.work),
+        "search": lambda: search_rows(*beginnings(args.sentences)),
+        "translate": lambda: translate_rows(*beginnings(args.sentences)),
+        "preset": lambda: preset_rows(*beginnings(2 * args.sentences, "txt")),
+        "paper": lambda: paper_rows(long_sentences(news), args.work / "long.jsonl"),
+        "memory": lambda: growth.scaling(proposed(*beginnings(args.sentences))[1], args.work),
         "start": growth.start_up,
         "training": training_rows,
     }
     parser = wmt.arguments(__doc__)
-    parser.add_argument("--documents", type=int, default=1, help="to time")
-    parser.add_argument("--further", type=int, default=3, help="documents, to compare choices on")
-    parser.add_argument("--sentences", type=int, help="of each document; all by default")
+    parser.add_argument("--documents", type=int, default=10)
+    parser.add_argument("--sentences", type=int, default=4, help="of each; doubled for `preset`")
     parser.add_argument("--stages", nargs="*", choices=tables, default=list(tables))
     args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
     os.environ[PROGRAMS] = str(args.work / "programs")
-    news = [wmt.beginning(d, args.sentences) for d in wmt.wmt22(args.data) if wmt.is_news(d)]
+    news = [*filter(wmt.is_news, wmt.wmt22(args.data))]
     for name in args.stages:
         print(markdown_table(tables[name]()), end="\n\n", flush=True)
 

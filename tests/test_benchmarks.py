@@ -7,20 +7,13 @@ import pytest
 
 from benchmarks import measuring, operations
 from nc_doc_mt.backends.jax.prefix_scorer import prefix_scorer
-from tests.tiny_models import language_model, translation_model
+from tests.tiny_models import language_model
 
 
 def products(params):
     """Each weight of a kernel costs a token one multiplication and one addition."""
     leaves = jax.tree.leaves_with_path(params)
     return 2 * sum(x.size for path, x in leaves if path[-1].key in ("kernel", "embedding"))
-
-
-def test_a_translation_uses_each_kernel_once_for_each_token_of_its_side():
-    model = translation_model(gated_mlp=True)
-    read = products([model.params["encoder"], model.params["source_keys"]])
-    written = products([model.params["decoder"], model.params["embedder"]])
-    assert operations.of_translation(model.module.config, 3, 5) == 3 * read + 5 * written
 
 
 def test_a_search_is_counted_with_and_without_its_padding():
@@ -45,3 +38,10 @@ def test_a_run_that_compiled_is_repeated_and_one_that_did_not_is_kept(tmp_path, 
     assert cold is not None
     assert cold is not warm
     assert measuring.cold_and_warm(*command)[0] is None
+
+
+def test_a_peer_is_measured_once_on_each_kind_of_machine(tmp_path, monkeypatch):
+    runs = iter(measuring.Process(seconds, 1.0, "{}") for seconds in (1.0, 2.0))
+    assert [measuring.once(tmp_path, "peer", runs.__next__).seconds for _ in range(2)] == [1, 1]
+    monkeypatch.setattr("os.cpu_count", lambda: 999)
+    assert measuring.once(tmp_path, "peer", runs.__next__).seconds == 2

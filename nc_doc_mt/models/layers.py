@@ -43,7 +43,8 @@ class _Dense(nn.Dense):
     """
 
     def __call__(self, x: Array) -> Array:
-        if (kernel := self.get_variable("params", TRANSPOSED)) is None:
+        kernel: Array | None = self.get_variable("params", TRANSPOSED)
+        if kernel is None:
             return super().__call__(x)
         rows = x.reshape(-1, x.shape[-1]).astype(self.dtype)
         product = functools.partial(jnp.einsum, preferred_element_type=jnp.float32)

@@ -19,10 +19,10 @@ from jax.experimental.compilation_cache import compilation_cache
 
 from nc_doc_mt.core.code import code_digest
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.files import atomic_write, is_remote
+from nc_doc_mt.core.files import atomic_write, is_remote, make_folder
 
 _Value = TypeVar("_Value")
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Function = Callable[..., Any]
 
 
 def keep_compiled_programs() -> None:
@@ -46,8 +46,10 @@ def kept(module: Any, key: object, make: Callable[[], _Value]) -> _Value:
     with contextlib.suppress(Exception):  # a missing or damaged file is made again
         return cast(_Value, pickle.loads(path.read_bytes()))
     value = make()
-    with contextlib.suppress(UserError), atomic_write(path) as file:  # JAX warns of the folder
-        pickle.dump(value, file)
+    with contextlib.suppress(UserError):  # JAX itself warns of a folder that it cannot write
+        make_folder(folder)
+        with atomic_write(path) as file:
+            pickle.dump(value, file)
     return value
 
 
@@ -84,13 +86,13 @@ def program(static: int, donate: tuple[int, ...] = ()) -> Callable[[_Function], 
             types = tuple(map(jax.typeof, arrays))
             return load(arguments[:static], inputs, types)(*arguments[static:])
 
-        return cast(_Function, call)
+        return call
 
     return decorate
 
 
 def _export(
-    function: Callable[..., Any], fixed: tuple[Any, ...], inputs: Any, types: Any
+    function: _Function, fixed: tuple[Any, ...], inputs: Any, types: Any
 ) -> tuple[bytearray, Any]:
     """Exports a function of flat lists, since our trees cannot be. Adds the result's tree."""
     trees = []

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -46,11 +47,20 @@ def rooted(tree: Tree, roots: Int[Array, "batch"]) -> Int[Array, "batch nodes"]:
 
 @program(static=1)
 def score_tree(
-    module: CausalLM, params: Any, prefixes: Prefixes, roots: Int[Array, "batch"], tree: Tree
+    module: CausalLM,
+    params: Any,
+    prefixes: Prefixes,
+    roots: Int[Array, "batch"],
+    tree: Tree,
+    rows: Int[Array, "batch"] | None = None,
 ) -> tuple[Float[Array, "batch edges"], KeyValues]:
-    """After every prefix and its root token: each edge's log-probability, and each node's cache."""
+    """After every prefix and its root token: each edge's log-probability, and each node's cache.
+
+    `rows` says where in the cache the prefixes are, if they are not all of it in order.
+    """
     model = module.bind({"params": params})
     layout = prefixes.layout(jnp.asarray(tree.depths), jnp.asarray(tree.sees))
+    layout = replace(layout, past_rows=rows)
     hidden, own = model.read(rooted(tree, roots), layout, prefixes.cache)
     edges = jnp.asarray(tree.edge_nodes), jnp.asarray(tree.edge_ids)[None]
     return model.log_probs(hidden, *edges), own

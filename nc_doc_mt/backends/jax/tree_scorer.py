@@ -183,15 +183,6 @@ class TreeScorer:
         lengths: Any = np.array([state.length for state in padded], np.int32)
         return Prefixes(cache, lengths), rows
 
-    def _batch(self, states: Sequence[Prefix], length: int, copy: bool = False) -> Prefixes:
-        """The padded states in the rows of one cache, with room for `length`."""
-        slots = self._slots(length)
-        held, rows = self._rows(states, slots)
-        _, count, _, held_slots, _ = held.cache.keys.shape
-        if not copy and held_slots == slots and rows.tolist() == list(range(count)):
-            return held
-        return Prefixes(tree_programs.take_rows(held.cache, rows, slots), held.lengths)
-
     def _score(self, states: Sequence[Prefix], candidates: Sequence[Ids]) -> dict[Ids, np.ndarray]:
         """Each candidate's [states, tokens] scores."""
         most = BATCH_SIZES[-1]
@@ -212,9 +203,10 @@ class TreeScorer:
     def _run(self, states: Sequence[Prefix], trees: list[Tree]) -> list[tuple[Any, KeyValues]]:
         longest, trees = max(state.length for state in states), self._placement.split(trees)
         roots = np.array([state.root for state in _padded(states)], np.int32)
-        batch = self._batch(states, longest)
+        held, rows = self._rows(states, self._slots(longest))
         return [
-            tree_programs.score_tree(self._module, self._params, batch, roots, t) for t in trees
+            tree_programs.score_tree(self._module, self._params, held, roots, t, rows)
+            for t in trees
         ]
 
     def _follow(
@@ -234,8 +226,9 @@ class TreeScorer:
             [state.root, *(token for ids in sentences for token in ids)]
             for state, sentences in zip(states, unread, strict=True)
         ]
-        longest = max(map(_length_after, states, unread))
-        padded, prefixes = _padded(states), self._batch(states, longest, copy=True)
+        padded, slots = _padded(states), self._slots(max(map(_length_after, states, unread)))
+        held, rows = self._rows(states, slots)
+        prefixes = Prefixes(tree_programs.take_rows(held.cache, rows, slots), held.lengths)
         for start in range(0, max(map(len, tokens)) - 1, _READ_LENGTHS[-1]):
             parts = [row[:-1][start : start + _READ_LENGTHS[-1]] for row in tokens]
             ids = np.zeros((len(padded), bucket(max(map(len, parts)), _READ_LENGTHS)), np.int32)

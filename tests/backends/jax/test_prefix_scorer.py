@@ -1,5 +1,6 @@
 import dataclasses
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -112,7 +113,14 @@ def test_a_score_does_not_depend_on_the_other_candidates():
     assert scorer.score([scorer.start()], ["he"])[0, 0] == pytest.approx(scores[0, 0], abs=1e-3)
 
 
-def test_a_long_document_loses_its_oldest_sentences_in_flat_memory_and_few_programs():
+def test_a_long_document_loses_its_oldest_sentences_in_flat_memory_and_few_programs(monkeypatch):
+    shapes, score_tree = set(), tree_programs.score_tree
+
+    def noting(module, params, *inputs):
+        shapes.add(str(jax.tree.map(np.shape, inputs)))
+        return score_tree(module, params, *inputs)
+
+    monkeypatch.setattr(tree_programs, "score_tree", noting)
     model, rng = language_model("gpt2"), np.random.default_rng(2)
     scorer = prefix_scorer(model, max_context=24)
     state, kept, programs = scorer.start(), [], []
@@ -125,7 +133,7 @@ def test_a_long_document_loses_its_oldest_sentences_in_flat_memory_and_few_progr
         expected = lm_score(model, kept, "it hung")
         assert scorer.score([state], ["it hung"])[0, 0] == pytest.approx(expected, abs=1e-3)
         assert state.cache.keys.shape[3] == 24
-        programs.append(tree_programs.score_tree._cache_size())
+        programs.append(len(shapes))
     assert programs[-1] == programs[5] > 0
 
 
