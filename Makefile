@@ -7,12 +7,16 @@ JAX_VERSION := import importlib.metadata as m; print(m.version('jax'))
 # Packages are installed without bytecode, which is written for the modules that are used.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint
+.PHONY: demo test pytest quick lint
 
 demo: .venv/base
 	$(BIN)/python examples/demo.py
 
-test: lint
+# Side by side, since mypy leaves all cores but one idle.
+test: .venv/all
+	$(MAKE) --jobs 2 lint pytest
+
+pytest: .venv/all
 	$(PYTEST) --durations 15
 
 quick: .venv/all

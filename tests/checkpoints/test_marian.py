@@ -15,7 +15,7 @@ from nc_doc_mt.core.errors import UserError
 from tests.checkpoints import peers
 from tests.checkpoints.peers import torch, transformers
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("marian")]
 
 TEXT = {
     "source": ["the old clock stopped.", "she opened it and found a letter.", "it was very old."],
