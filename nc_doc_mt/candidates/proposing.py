@@ -18,20 +18,24 @@ from nc_doc_mt.core.protocols import Proposer
 from nc_doc_mt.text.glossary import Glossary
 
 
-def propose(document: Document, proposer: Proposer, k: int, glossary: Glossary | None) -> Pool:
+def propose(
+    documents: Sequence[Document], proposer: Proposer, k: int, glossary: Glossary | None
+) -> list[Pool]:
     """Adds the proposal's candidates. Any that were there stay, and lose their likelihoods."""
-    indices = open_sentences(document)
-    inputs = [model_input(document, index) for index in indices]
+    places = [(n, i) for n, document in enumerate(documents) for i in open_sentences(document)]
+    inputs = [model_input(documents[number], index) for number, index in places]
     if glossary:
         inputs = [replace(each, terms=glossary.terms_in(each.text)) for each in inputs]
-    pools, unscored = {}, {"proposal": None, "channel": None}
-    with progress_bar(label="proposing", unit="sentences", total=len(indices)) as bar:
-        for index, ours in zip(indices, proposer.propose(inputs, k), strict=True):
-            theirs = [c.with_scores(unscored) for c in document.sentences[index].candidates]
-            untranslated = Candidate(document.sentences[index].source)  # a server may refuse
-            pools[index] = _merged([*ours, *theirs] or [untranslated])
+    rows: list[dict[int, list[Candidate]]] = [{} for _ in documents]
+    unscored = {"proposal": None, "channel": None}
+    with progress_bar(label="proposing", unit="sentences", total=len(inputs)) as bar:
+        for (number, index), ours in zip(places, proposer.propose(inputs, k), strict=True):
+            sentence = documents[number].sentences[index]
+            theirs = [c.with_scores(unscored) for c in sentence.candidates]
+            untranslated = Candidate(sentence.source)  # a server may refuse
+            rows[number][index] = _merged([*ours, *theirs] or [untranslated])
             bar.update()
-    return with_candidates(document, pools)
+    return list(map(with_candidates, documents, rows))
 
 
 def _merged(candidates: Sequence[Candidate]) -> list[Candidate]:

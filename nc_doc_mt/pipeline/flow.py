@@ -28,6 +28,8 @@ from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.search.fast import FastSearch
 from nc_doc_mt.text.glossary import Glossary
 
+_SENTENCES_TOGETHER = 128  # enough to batch by length; few enough for results to keep coming
+
 
 class Flow:
     def __init__(
@@ -58,11 +60,11 @@ class Flow:
         # Analyses only score, and may have added references to a pool, so they lose no candidate.
         masker = self.roles.masker(*needed) if proposing or searching else None
         shortcut = self.settings.shortcut if searching else None
-        for document in _counted(documents):
+        proposed = self._proposed(documents, proposing, shortcut)  # the models are shown masks
+        for _ in _counted(documents):
             with self._turn:
                 self.scores.forget()
-                pool = self._propose(document, proposing, shortcut)  # the models are shown masks
-                pool = self._narrow(pool, masker, searching, quiet=False)
+                pool = self._narrow(next(proposed), masker, searching, quiet=False)
                 pool = self._halve(pool, names, shortcut) if shortcut else pool
                 pool = self.scores.fill(pool, names)
                 pool = self._vary(pool, names, hurried=bool(shortcut))
@@ -83,17 +85,26 @@ class Flow:
             lm, s.mode, s.beam, s.shortcut, before, by_reading if "pronouns" in s.vary else None
         )
 
-    def _propose(self, document: Document, proposing: bool, shortcut: FastSearch | None) -> Pool:
-        if self.settings.weights_in_use[outside.NAME]:
-            document = outside.marked(document, all_given=proposing)
-        if not (proposing and open_sentences(document)):
-            return document
-        proposer, k, glossary = self.roles.proposer, self.settings.k, self.roles.glossary
-        k = shortcut.half(k) if shortcut and self.roles.takes_more_requests else k
-        pool = propose(document, proposer, k, glossary)
+    def _proposed(
+        self, documents: Sequence[Document], proposing: bool, shortcut: FastSearch | None
+    ) -> Iterator[Pool]:
+        """Only the fast search lets documents share batches, which changes how scores round."""
+        k, together = self.settings.k, 0
+        if shortcut and proposing and self.roles.takes_more_requests:
+            k, together = shortcut.beams(k), _SENTENCES_TOGETHER
+        for group in _groups(documents, together):
+            if self.settings.weights_in_use[outside.NAME]:
+                group = [outside.marked(document, all_given=proposing) for document in group]
+            yield from self._propose(group, k) if proposing else group
+
+    def _propose(self, documents: list[Document], k: int) -> list[Pool]:
+        if not any(map(open_sentences, documents)):
+            return documents
+        proposer, glossary = self.roles.proposer, self.roles.glossary
+        pools = propose(documents, proposer, k, glossary)
         if glossary and self._glossary_weight > 0 and self.roles.takes_more_requests:
-            return ask_with_terms(pool, proposer, k, glossary)
-        return pool
+            return [ask_with_terms(pool, proposer, k, glossary) for pool in pools]
+        return pools
 
     def _narrow(self, pool: Pool, masker: Masker | None, searching: bool, quiet: bool) -> Pool:
         """Drops the candidates that lose part of the source and, for a search, a required term."""
@@ -178,6 +189,17 @@ class Flow:
         if with_lm:
             self.roles.lm.start()
         return needed
+
+
+def _groups(documents: Sequence[Document], sentences: int) -> Iterator[list[Document]]:
+    """Runs of documents with no more than so many sentences together, or single ones."""
+    group: list[Document] = []
+    for document in documents:
+        if group and sum(len(each.sentences) for each in (*group, document)) > sentences:
+            yield group
+            group = []
+        group.append(document)
+    yield group
 
 
 def _counted(documents: Sequence[Document]) -> Iterable[Document]:

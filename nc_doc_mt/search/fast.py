@@ -11,7 +11,7 @@ from nc_doc_mt.core.protocols import Estimator, PrefixScorer
 from nc_doc_mt.search.keeping import Best
 from nc_doc_mt.search.objective import Weights, weigh
 
-_FEWEST = 4  # candidates that halving leaves
+_FEWEST = 3  # candidates that halving leaves
 _SHORTLIST = 2  # times `rest`
 _MARGIN = 1.5  # nats by which another prefix may suit a candidate better than the best prefix does
 
@@ -29,17 +29,19 @@ class FastSearch:
     first: int = 50
     rest: int = 5
 
-    def half(self, count: int) -> int:
-        """What the proposal is asked for out of K, and what the channel reads out of a pool."""
-        return count if count <= max(self.rest, _FEWEST) else max(_FEWEST, -(-count // 2))
+    def beams(self, k: int) -> int:
+        """How many candidates the proposal is asked for, in place of `k`."""
+        return max(min(k, self.rest), -(-k // 3))
 
     def for_channel(self, candidates: Sequence[Candidate], weights: Weights) -> list[Candidate]:
         """The better half without the channel and the LM, in their given order.
 
         The length reward also offsets those two's cost of a word, so only half of it counts.
         """
+        if len(candidates) <= max(self.rest, _FEWEST):
+            return list(candidates)
         own = weigh(candidates, weights.updated({"length": weights.length / 2}))
-        return [candidates[i] for i in np.sort(_best(own, self.half(len(candidates))))]
+        return [candidates[i] for i in np.sort(_best(own, max(_FEWEST, -(-len(own) // 2))))]
 
     def shortlist(
         self,

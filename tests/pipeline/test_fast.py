@@ -4,6 +4,7 @@ import pytest
 
 from nc_doc_mt import Candidate, Document, Sentence, Translator
 from nc_doc_mt.backends.jax.pair_scorer import PackedPairScorer
+from nc_doc_mt.pipeline import flow
 from tests.tiny_models import ids_of, pair_score, translation_model
 
 SOURCES = ["the clock stopped", "it was old"]
@@ -58,17 +59,22 @@ def test_candidates_with_no_proposal_score_are_all_read(models, read):
     assert read == TEXTS
 
 
-def test_translating_proposes_half_of_k_but_a_kept_pool_is_whole(models, read):
+def test_translating_proposes_a_third_of_k_but_a_kept_pool_is_whole(models, read):
     fast = Translator(**models, k=10, search="fast")
     assert fast.translate(SOURCES) == Translator(**models, k=5, search="fast").translate(SOURCES)
     assert fast.propose(SOURCES) == Translator(**models, k=10).propose(SOURCES)
 
 
-def test_a_document_does_not_depend_on_the_one_before(models):
+@pytest.mark.parametrize("together", [3, 128])
+def test_a_result_does_not_depend_on_the_documents_beside_it(models, monkeypatch, together):
+    monkeypatch.setattr(flow, "_SENTENCES_TOGETHER", together)
     translator = Translator(**models, k=10, search="fast")
-    documents = [Document("d", (Sentence(source),)) for source in SOURCES]
-    alone = Translator(**models, k=10, search="fast").translate(documents[1])
-    assert list(translator.translate_all(documents))[1] == alone
+    texts = [SOURCES, [], ["he"], ["she hung it on the old wall", "", "it was old"], ["it"]]
+    documents = [Document(str(n), tuple(map(Sentence, each))) for n, each in enumerate(texts)]
+    for document, found in zip(documents, translator.translate_all(documents), strict=True):
+        alone = translator.translate(document)
+        assert (found.id, found.translations) == (alone.id, alone.translations)
+        assert found.score == pytest.approx(alone.score, abs=1e-3)
 
 
 def test_the_parent_of_a_variant_is_read_once(models, read):
