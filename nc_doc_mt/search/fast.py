@@ -11,7 +11,7 @@ from nc_doc_mt.core.protocols import Estimator, PrefixScorer
 from nc_doc_mt.search.keeping import Best
 from nc_doc_mt.search.objective import Weights, weigh
 
-_FEWEST = 3  # candidates that halving leaves
+_FEWEST = 4  # candidates that the channel reads, of twice as many; fewer cost BLEU
 _SHORTLIST = 2  # times `rest`
 _MARGIN = 1.5  # nats by which another prefix may suit a candidate better than the best prefix does
 
@@ -31,7 +31,7 @@ class FastSearch:
 
     def beams(self, k: int) -> int:
         """How many candidates the proposal is asked for, in place of `k`."""
-        return max(min(k, self.rest), -(-k // 3))
+        return max(min(k, max(self.rest, 2 * _FEWEST)), -(-k // 3))
 
     def for_channel(self, candidates: Sequence[Candidate], weights: Weights) -> list[Candidate]:
         """The better half without the channel and the LM, in their given order.
