@@ -7,7 +7,7 @@ JAX_VERSION := import importlib.metadata as m; print(m.version('jax'))
 # Packages are installed without bytecode, which is written for the modules that are used.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest quick lint
+.PHONY: demo test pytest long quick lint
 
 demo: .venv/base
 	$(BIN)/python examples/demo.py
@@ -17,7 +17,10 @@ test: .venv/all
 	$(MAKE) --jobs 2 lint pytest
 
 pytest: .venv/all
-	$(PYTEST) --durations 15
+	$(PYTEST) -m "not long" --durations 15
+
+long: .venv/all
+	$(PYTEST) -m long
 
 quick: .venv/all
 	$(PYTEST) -m "not slow"

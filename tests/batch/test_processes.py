@@ -1,6 +1,7 @@
 import itertools
 import os
 import signal
+from pathlib import Path
 
 from tests import processes
 from tests.batch.test_batch import contents
@@ -13,8 +14,14 @@ DOCUMENTS = [f"{WORDS[i]} {WORDS[i - 2]}\n{WORDS[i - 5]}\n" for i in range(8)]
 
 def doomed(command):
     """The program, killed between writing its fourth file (its third document) and renaming it."""
-    calls = itertools.count(1)
-    os.fsync = lambda descriptor: next(calls) == 4 and os.kill(os.getpid(), signal.SIGKILL)
+    calls, replace = itertools.count(1), Path.replace
+
+    def dying(partial, target):
+        if command[3] in target.parents and next(calls) == 4:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return replace(partial, target)
+
+    Path.replace = dying
     processes.run_commands(command)
 
 

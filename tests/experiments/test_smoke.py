@@ -70,6 +70,7 @@ Diversity.systems = {'doc': 'doc'}
 """
 
 
+@pytest.mark.long
 def test_the_analyses_find_that_the_lm_is_what_helps(cli, smoke, tmp_path):
     folder = shutil.copytree(smoke, tmp_path / "more")
     assert cli(*command(folder, "--gin_bindings", ANALYSES))[0] == 0

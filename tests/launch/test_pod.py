@@ -6,7 +6,7 @@ import pytest
 
 from nc_doc_mt.core import files
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 WORDS = {"一": "one", "二": "two", "三": "three", "四": "four"}
 TINY = """
