@@ -6,7 +6,6 @@ Transformer. So the exported trace lies in the same folder, under a hash of all 
 
 import contextlib
 import functools
-import hashlib
 import os
 import pickle
 from collections.abc import Callable
@@ -17,7 +16,7 @@ import flax
 import jax
 from jax.experimental.compilation_cache import compilation_cache
 
-from nc_doc_mt.core.code import code_digest
+from nc_doc_mt.core.code import cache_key
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import atomic_write, is_remote, make_folder
 
@@ -40,9 +39,9 @@ def kept(module: Any, key: object, make: Callable[[], _Value]) -> _Value:
     folder = settings["jax_enable_compilation_cache"] and settings["jax_compilation_cache_dir"]
     if not folder or is_remote(folder) or not type(module).__module__.startswith(__package__):
         return make()
-    versions = code_digest(), jax.__version__, flax.__version__, sorted(settings.items())
-    digest = hashlib.sha256(ascii((versions, type(module), module.config, key)).encode())
-    path = Path(folder, f"traced-{digest.hexdigest()}")
+    versions = jax.__version__, flax.__version__, sorted(settings.items())
+    digest = cache_key((versions, type(module), module.config, key))
+    path = Path(folder, f"traced-{digest}")
     with contextlib.suppress(Exception):  # a missing or damaged file is made again
         return cast(_Value, pickle.loads(path.read_bytes()))
     value = make()

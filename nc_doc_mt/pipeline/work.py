@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import hashlib
 import json
 import logging
 import os
@@ -13,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.core.code import code_digest
+from nc_doc_mt.core.code import cache_key
 from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool, SentenceResult
 from nc_doc_mt.core.errors import first_line, require_count
 from nc_doc_mt.core.pools import eligible
@@ -37,11 +36,11 @@ class Work:
         self._folder, self.megabytes = home / "nc-doc-mt" / f"work-{VERSION}", megabytes
 
     def get(self, key: Any) -> Any:
-        stored = self._using(lambda store: store.get(_hashed(key)))
+        stored = self._using(lambda store: store.get(cache_key(key)))
         return None if stored is None else json.loads(stored)
 
     def put(self, key: Any, value: Any) -> None:
-        self._using(lambda store: store.set(_hashed(key), json.dumps(value)))
+        self._using(lambda store: store.set(cache_key(key), json.dumps(value)))
 
     def _using(self, action: Callable[[Any], Any]) -> Any:
         if not self.megabytes:
@@ -135,7 +134,3 @@ def kept_search(
 def deciding(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Without those that change only the pace."""
     return {n: value for n, value in settings.items() if n not in ("requests", "request_timeout")}
-
-
-def _hashed(key: Any) -> str:
-    return hashlib.sha256(ascii((code_digest(), key)).encode()).hexdigest()
