@@ -43,7 +43,7 @@ def _search(contender: str, path: Path) -> Work:
     from benchmarks import operations
     from nc_doc_mt import Translator
 
-    lm = Translator(lm=LM).language_model
+    lm = Translator(lm=LM, search=contender).language_model
 
     def work() -> dict[str, Any]:
         with operations.of_search() as count:

@@ -8,6 +8,8 @@ from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.pools import CONTEXT
 from nc_doc_mt.core.protocols import ModelInput, PairScorer, PrefixScorer, Proposer
 
+DTYPES = ("auto", "float32", "bfloat16", "int8")
+
 
 @dataclass(frozen=True)
 class ModelOptions:
@@ -20,10 +22,14 @@ class ModelOptions:
     max_length_ratio: float = 2.5
     proposal_context: int = 2
     max_context: int | None = None
-    dtype: str = "float32"
+    dtype: str | None = None  # float32, or "auto" in a fast search
     model_parallelism: int = 1
     requests: int = 4
     request_timeout: float = 300.0
+
+    @property
+    def float_type(self) -> str:
+        return "bfloat16" if self.dtype == "bfloat16" else "float32"
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,10 @@ class Model:
     def context_sentences(self, direction: Direction) -> int:
         """How many earlier sentences, at most, can change its answers."""
         return CONTEXT
+
+    def shares_batches(self, direction: Direction) -> bool:
+        """Whether documents may be proposed together. With coarse rounding, one sways another."""
+        return False
 
     def unknown_characters(self, characters: Collection[str], direction: Direction) -> set[str]:
         """Those of the document's characters that are outside the model's vocabulary."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from nc_doc_mt import formats
+from nc_doc_mt.backends.model import DTYPES
 from nc_doc_mt.cli.gin_options import add_gin_options
 from nc_doc_mt.cli.inputs import read_glossary
 from nc_doc_mt.core.documents import Document
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from nc_doc_mt.pipeline.settings import Settings
 
 _SETTINGS = (
-    *("proposal", "channel", "lm", "source_lang", "target_lang", "requests"),
+    *("proposal", "channel", "lm", "source_lang", "target_lang", "requests", "dtype"),
     *("k", "sample", "seed", "beam", "mode", "search", "vary", "protect"),
 )
 
@@ -40,6 +41,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--source-lang", metavar="CODE", help="an ISO code; picks OPUS-MT for models not named")
     add("--target-lang", metavar="CODE", help="an ISO code (default: en)")
     add("--requests", type=int, metavar="N", help="sent to a server side by side (default: 4)")
+    add("--dtype", choices=DTYPES, help="precision (default: float32, or auto with --search fast)")
     add = parser.add_argument_group("search").add_argument
     add("-k", type=int, metavar="N", help="candidates per sentence (default: 16)")
     add("--sample", action="store_const", const=True, help="sample candidates; no beam search")

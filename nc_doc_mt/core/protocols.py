@@ -77,3 +77,10 @@ class Estimator(Protocol):
     def estimate(self, state: Any, candidates: Sequence[str]) -> np.ndarray:
         """Returns about log p(candidate | prefix). The likeliest candidates should come first."""
         ...
+
+
+@runtime_checkable
+class Hurried(Protocol):
+    """A language model that may have a faster form, which rounds more."""
+
+    def hurried(self) -> PrefixScorer[Any]: ...

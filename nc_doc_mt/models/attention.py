@@ -16,6 +16,7 @@ from nc_doc_mt.models.layers import Hidden, capped, dense, norm, precision
 from nc_doc_mt.models.positions import by_distance, by_shift, rotate, sinusoids
 
 _MASKED = -1e30  # finite, so that a row of padding gives numbers and not NaN
+_FEW_QUERIES = 16
 _DISTANCE_TABLE = "distance_table"
 
 
@@ -96,7 +97,11 @@ def _attend(
 
     logits = []
     for block, view in blocks:
-        scores = product("bhqd,bhkd->bhqk", grouped(query), block.keys)
+        if length <= _FEW_QUERIES < block.keys.shape[-2]:  # the right side is repacked: see `dense`
+            scores = product("bhkd,bhqd->bhkq", block.keys, grouped(query))
+            scores = jax.lax.optimization_barrier(scores).swapaxes(2, 3)
+        else:
+            scores = product("bhqd,bhkd->bhqk", grouped(query), block.keys)
         scores = capped(scores, config.attention_cap).reshape(batch, heads, length, -1)
         # Added, not selected: on a CPU only the sum is fused with the product.
         scores += jnp.where(view.mask[:, None], 0.0, _MASKED)
@@ -135,7 +140,8 @@ def with_distance_tables(config: TransformerConfig, params: Any) -> Any:
     flat = traverse_util.flatten_dict(params)
     for path in {path[:-2] for path in flat if path[-2:-1] == ("distance",)}:
         layers = {"params": functools.reduce(operator.getitem, path, params)}
-        flat[(*path, _DISTANCE_TABLE)] = jax.jit(jax.vmap(_DistanceTable(config).apply))(layers)
+        project = functools.partial(jax.lax.map, _DistanceTable(config).apply)
+        flat[(*path, _DISTANCE_TABLE)] = jax.jit(project)(layers)
     return traverse_util.unflatten_dict(flat)
 
 

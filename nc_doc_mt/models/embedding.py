@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from nc_doc_mt.models import int8
 from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.layers import Hidden, capped, precision
 from nc_doc_mt.models.positions import sinusoids
@@ -29,7 +30,8 @@ class Embedder(nn.Module):
         init = nn.with_logical_partitioning(normal, ("vocab", "embed"))
         shape = (self.size, config.emb_dim)
         self.embedding: Any = self.param("embedding", init, shape)
-        untied = self.predicts and not config.tie_embeddings
+        self.rounded: int8.Output | None = self.get_variable("params", int8.NAME)
+        untied = self.predicts and not config.tie_embeddings and self.rounded is None
         self.output: Any = self.param("output", init, shape) if untied else self.embedding
         if self.predicts and config.logit_bias:
             zeros = nn.with_logical_partitioning(nn.initializers.zeros, ("vocab",))
@@ -60,13 +62,14 @@ class Embedder(nn.Module):
         def part(x: Array) -> Array:
             return x if count is None else jax.lax.dynamic_slice_in_dim(x, start, count)
 
-        logits = jnp.einsum(
-            "te,ve->tv",
-            hidden.reshape(-1, hidden.shape[-1]) * config.logit_scale,
-            part(self.output).astype(config.dtype),
-            precision=precision(config),
-            preferred_element_type="f4",
-        )
+        rows = hidden.reshape(-1, hidden.shape[-1]) * config.logit_scale
+        if self.rounded is not None:
+            logits = self.rounded.logits(rows, part)
+        else:
+            weights = part(self.output).astype(config.dtype)
+            logits = jnp.einsum(
+                "te,ve->tv", rows, weights, precision=precision(config), preferred_element_type="f4"
+            )
         logits = logits + part(self.bias) if config.logit_bias else logits
         return capped(logits, config.logit_cap).reshape(*hidden.shape[:-1], logits.shape[-1])
 
@@ -75,8 +78,12 @@ class Embedder(nn.Module):
     ) -> Float[Array, "batch queries"]:
         """For each query i, log p(ids[i]) under hidden[after[i]]."""
         config = self.config
-        rows = jnp.take(self.output, ids, axis=0).astype(config.dtype).astype(jnp.float32)
-        chosen = ((hidden * config.logit_scale)[:, after] * rows).sum(axis=-1)
+        queries = (hidden * config.logit_scale)[:, after]
+        if self.rounded is not None:
+            chosen = self.rounded.logits_of(queries, ids)
+        else:
+            rows = jnp.take(self.output, ids, axis=0).astype(config.dtype).astype(jnp.float32)
+            chosen = (queries * rows).sum(axis=-1)
         if config.logit_bias:
             chosen += jnp.take(self.bias, ids)
         return capped(chosen, config.logit_cap) - self._normalizers(hidden)[:, after]

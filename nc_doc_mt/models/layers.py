@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from nc_doc_mt.models import int8
 from nc_doc_mt.models.config import TransformerConfig
 
 Hidden = Float[Array, "batch length embed"]
@@ -36,7 +37,7 @@ def _flat_product(x: Array, kernel: Array, _: Any, precision: Any = None) -> Arr
 
 
 class _Dense(nn.Dense):
-    """For inference, the kernel may be given `TRANSPOSED`.
+    """For inference, the kernel may be given `TRANSPOSED`, or in int8.
 
     Matrix libraries repack a product's right side at every call, which outlasts the product if
     there are few rows. The kernel is then the left side.
@@ -44,11 +45,14 @@ class _Dense(nn.Dense):
 
     def __call__(self, x: Array) -> Array:
         kernel: Array | None = self.get_variable("params", TRANSPOSED)
-        if kernel is None:
+        rounded: int8.Matrix | None = self.get_variable("params", int8.NAME)
+        if kernel is None and rounded is None:
             return super().__call__(x)
         rows = x.reshape(-1, x.shape[-1]).astype(self.dtype)
         product = functools.partial(jnp.einsum, preferred_element_type=jnp.float32)
-        if len(rows) < _MANY_ROWS:  # without the barrier, the compiler would swap the sides back
+        if rounded is not None:
+            y = rounded.times(rows)
+        elif len(rows) < _MANY_ROWS:  # without the barrier, the compiler would swap the sides back
             y = jax.lax.optimization_barrier(product("oi,ri->or", kernel, rows)).T
         else:
             y = product("oi,ri->ro", kernel, rows)

@@ -16,6 +16,8 @@ def fingerprint(settings: Settings, roles: Roles) -> str:
     """Models count by their content, wherever they are kept."""
     described = dict(vars(settings))
     del described["requests"], described["request_timeout"]  # they change only the pace
+    if settings.dtype == "float32":  # as jobs recorded it while that was the default
+        described["dtype"] = None
     described["weights"] = {name: float(w) for name, w in settings.weights.as_dict().items()}
     described["scores"] = {name: code_fingerprint(f) for name, f in settings.scores.items()}
     described["proposal"] = [_content(model) for model in roles.models("proposal")]

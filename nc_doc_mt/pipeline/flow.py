@@ -14,6 +14,7 @@ from nc_doc_mt.candidates.varying import vary
 from nc_doc_mt.core.documents import Document, DocumentResult, Pool
 from nc_doc_mt.core.pools import eligible, open_sentences, with_candidates
 from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.core.protocols import Hurried
 from nc_doc_mt.pipeline.checks import check_candidates, check_sources
 from nc_doc_mt.pipeline.roles import Roles
 from nc_doc_mt.pipeline.settings import Settings
@@ -60,7 +61,9 @@ class Flow:
         # Analyses only score, and may have added references to a pool, so they lose no candidate.
         masker = self.roles.masker(*needed) if proposing or searching else None
         shortcut = self.settings.shortcut if searching else None
-        proposed = self._proposed(documents, proposing, shortcut)  # the models are shown masks
+        # Fewer beams already lead to other choices than the exact search's, so the LM may round.
+        hurried = shortcut if proposing and self.roles.takes_more_requests else None
+        proposed = self._proposed(documents, proposing, hurried)  # the models are shown masks
         for _ in _counted(documents):
             with self._turn:
                 self.scores.forget()
@@ -70,7 +73,7 @@ class Flow:
                 pool = self._vary(pool, names, hurried=bool(shortcut))
                 pool = self._narrow(pool, masker, searching, quiet=True)
                 pool = self._annotate(pool) if self._annotate else pool
-                outcome = self._choose(pool, context) if searching else pool
+                outcome = self._choose(pool, context, bool(hurried)) if searching else pool
                 if self.roles.glossary:
                     warn_of_unused(outcome, self.roles.glossary)
             yield outcome
@@ -90,8 +93,10 @@ class Flow:
     ) -> Iterator[Pool]:
         """Only the fast search lets documents share batches, which changes how scores round."""
         k, together = self.settings.k, 0
-        if shortcut and proposing and self.roles.takes_more_requests:
-            k, together = shortcut.beams(k), _SENTENCES_TOGETHER
+        if shortcut:
+            k = shortcut.beams(k)
+            if any(map(open_sentences, documents)) and self.roles.shares_batches:
+                together = _SENTENCES_TOGETHER
         for group in _groups(documents, together):
             if self.settings.weights_in_use[outside.NAME]:
                 group = [outside.marked(document, all_given=proposing) for document in group]
@@ -146,14 +151,16 @@ class Flow:
         varied = vary(pool, s.vary, weights, self.roles.source_language, self.scores.names, hurried)
         return self.scores.fill(varied, names)
 
-    def _choose(self, pool: Pool, context: Sequence[str]) -> DocumentResult:
+    def _choose(self, pool: Pool, context: Sequence[str], hurried: bool) -> DocumentResult:
         if not pool.sentences:
             return DocumentResult(pool.id, 0.0, (), pool.extra)
         search, weights = self.search(context, [pool]), self.settings.weights
+        if hurried and isinstance(search.lm, Hurried):
+            search = replace(search, lm=search.lm.hurried())
         if not (search.lm and self._work.megabytes):
             return search.decode([pool], weights)[0]
         unnamed = replace(self.settings, proposal=(), channel=None, lm=None, scores={})
-        key = self.roles.lm_fingerprint, deciding(vars(unnamed)), search.context
+        key = self.roles.lm_fingerprint, deciding(vars(unnamed)), search.context, hurried
         return kept_search(self._work, key, pool, lambda: search.decode([pool], weights)[0])
 
     def _wanted_scores(self, pools_for_later: bool) -> list[str]:

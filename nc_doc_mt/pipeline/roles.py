@@ -1,11 +1,10 @@
 """The models in their three roles. Each is opened when it is first needed, and only once."""
 
 import functools
-from dataclasses import fields
 from typing import Any
 
 from nc_doc_mt.backends.function import FunctionModel, is_function
-from nc_doc_mt.backends.model import Direction, Model, ModelOptions
+from nc_doc_mt.backends.model import Direction, Model
 from nc_doc_mt.backends.registry import open_model
 from nc_doc_mt.candidates.experts import Experts, MeanScorer
 from nc_doc_mt.core.errors import UserError
@@ -64,6 +63,10 @@ class Roles:
         """A user's function is called once for a document, with just its sentences."""
         return not any(map(is_function, self._settings.proposal))
 
+    @property
+    def shares_batches(self) -> bool:
+        return all(m.shares_batches(self.direction("proposal")) for m in self.models("proposal"))
+
     @functools.cached_property
     def proposer(self) -> Proposer:
         experts, direction = [], self.direction("proposal")
@@ -103,12 +106,12 @@ class Roles:
         """None where nothing is kept. A function's answers may depend on anything."""
         if not self._work.megabytes or isinstance(model, FunctionModel):
             return None
-        options = {f.name: getattr(self._settings, f.name) for f in fields(ModelOptions)}
+        options = vars(model.options)
         described = model.fingerprint(), direction, deciding(options), *more
         return Keys(self._work, described, model.context_sentences(direction))
 
     def _open(self, given: Any) -> Model:
         key = given if isinstance(given, str) else id(given)
         if key not in self._opened:
-            self._opened[key] = open_model(given, self._settings)
+            self._opened[key] = open_model(given, self._settings.model_options)
         return self._opened[key]

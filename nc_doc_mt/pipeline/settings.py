@@ -10,7 +10,7 @@ from typing import Any
 import gin
 
 from nc_doc_mt.backends.function import is_function
-from nc_doc_mt.backends.model import ModelOptions
+from nc_doc_mt.backends.model import DTYPES, ModelOptions
 from nc_doc_mt.candidates.varying import KINDS
 from nc_doc_mt.core import config
 from nc_doc_mt.core.errors import UserError
@@ -57,7 +57,9 @@ class Settings(ModelOptions):
     fast_rest: int = FastSearch.rest
 
     def __post_init__(self) -> None:
-        choices = {"mode": MODES, "search": SEARCHES, "dtype": ("float32", "bfloat16")}
+        choices = {"mode": MODES, "search": SEARCHES, "dtype": DTYPES}
+        if self.dtype is None:
+            del choices["dtype"]
         for name, allowed in choices.items():
             self._require(name, getattr(self, name) in allowed, f"one of {', '.join(allowed)}")
         self._require("protect", isinstance(self.protect, bool), "True or False")
@@ -76,6 +78,12 @@ class Settings(ModelOptions):
     @property
     def shortcut(self) -> FastSearch | None:
         return FastSearch(self.fast_first, self.fast_rest) if self.search == "fast" else None
+
+    @property
+    def model_options(self) -> ModelOptions:
+        given = {each.name: getattr(self, each.name) for each in dataclasses.fields(ModelOptions)}
+        usual = "auto" if self.shortcut else "float32"
+        return ModelOptions(**{**given, "dtype": self.dtype or usual})
 
     @property
     def weights_in_use(self) -> Weights:

@@ -58,4 +58,4 @@ def _for_inference(module: Any, settings: Settings) -> Any:
     if not isinstance(module.config, TransformerConfig):
         return module
     plain = dataclasses.replace(module.config, remat=False, unroll_layers=False)
-    return module.clone(config=dataclasses.replace(plain, dtype=settings.dtype))
+    return module.clone(config=dataclasses.replace(plain, dtype=settings.float_type))

@@ -20,8 +20,9 @@ from nc_doc_mt.checkpoints.load import chat_format, for_languages, load_model, m
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.documents import Candidate
 from nc_doc_mt.core.protocols import ModelInput, PairScorer, PrefixScorer, Proposer
+from nc_doc_mt.models import int8
 from nc_doc_mt.models.config import TransformerConfig
-from nc_doc_mt.models.programs import keep_compiled_programs
+from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.text.chat import ChatFormat
 
 _WINDOW = 128  # enough sentences to batch by length; few enough to keep memory flat
@@ -31,7 +32,6 @@ _CHAT_WINDOW = 16  # an LLM is slow, and the progress bar moves by windows
 class JaxModel(Model):
     def __init__(self, name: str, options: ModelOptions) -> None:
         super().__init__(name, options)
-        keep_compiled_programs()
         self._directed: dict[Direction, LoadedModel] = {}
         self._chats: dict[Direction, Chat] = {}
         self._format: ChatFormat | None = None
@@ -69,6 +69,10 @@ class JaxModel(Model):
             return super().context_sentences(direction)
         return encoding.translation_module(self._loaded(direction)).config.context_sentences
 
+    def shares_batches(self, direction: Direction) -> bool:
+        params = self._loaded(direction).params
+        return self.options.float_type == "float32" and not int8.is_quantized(params)
+
     def unknown_characters(self, characters: Collection[str], direction: Direction) -> set[str]:
         model = self._loaded(direction)
         tokenizer = model.output_tokenizer if direction.backwards else model.input_tokenizer
@@ -86,7 +90,7 @@ class JaxModel(Model):
 
     @functools.cached_property
     def _placement(self) -> Placement:
-        return Placement(self.options.model_parallelism)
+        return Placement(self.options.model_parallelism, dtype=self.options.dtype)
 
     def _chat(self, direction: Direction) -> Chat | None:
         """None for an encoder-decoder."""
@@ -106,18 +110,23 @@ class JaxModel(Model):
             if self._weights:
                 model = for_languages(self._weights, *languages)
             else:
-                model = self._weights = self._placed(load_model(self.name, *languages))
+                model = self._weights = self._placed(*languages)
             prompt = model.prompt if direction.prompt is None else direction.prompt
             self._directed[direction] = dataclasses.replace(model, prompt=prompt)
         return self._directed[direction]
 
-    def _placed(self, model: LoadedModel) -> LoadedModel:
+    def _placed(self, *languages: str | None) -> LoadedModel:
+        placement = self._placement  # which turns on the cache that loading reads
+        model = load_model(self.name, *languages)
         module: Any = model.module
         if isinstance(module.config, TransformerConfig):
-            config = dataclasses.replace(module.config, dtype=self.options.dtype)
+            config = dataclasses.replace(module.config, dtype=self.options.float_type)
             module = module.clone(config=config)
         model = dataclasses.replace(model, module=module)
-        return dataclasses.replace(model, params=self._placement.parameters(model))
+        params = placement.parameters(model)
+        if isinstance(module, EncoderDecoder):  # an LM is hurried for only some of its work
+            params = placement.hurried(params, self.name)
+        return dataclasses.replace(model, params=params)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""Where inference runs: this host's devices."""
+"""Where inference runs, and in what precision: this host's devices."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,12 +10,18 @@ from flax import traverse_util
 from jax.sharding import NamedSharding, PartitionSpec
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.models import int8
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.layers import TRANSPOSED
-from nc_doc_mt.models.parameters import abstract_parameters
+from nc_doc_mt.models.parameters import abstract_parameters, count_parameters
 from nc_doc_mt.models.partitioning import axis_rules, make_mesh, shardings
 from nc_doc_mt.models.programs import keep_compiled_programs
+
+LIGHT_MODEL = 20_000_000  # with fewer parameters, products take little of the time
+
+logger = logging.getLogger(__name__)
 
 
 def _transposed(params: Any, dtype: str) -> Any:
@@ -26,26 +33,50 @@ def _transposed(params: Any, dtype: str) -> Any:
     return traverse_util.unflatten_dict(flat)
 
 
+def _has_vnni() -> bool:
+    """Elsewhere int8 has measured no faster than float32, or has not been measured."""
+    return bool(np._core._multiarray_umath.__cpu_features__.get("AVX512VNNI"))
+
+
 class Placement:
     """A data x model mesh of this host's devices. Inputs go on the first axis, weights the other.
 
-    Hosts do not cooperate in inference: each takes documents of its own.
+    Hosts do not cooperate in inference: each takes documents of its own. `dtype` is the setting
+    of that name.
     """
 
-    def __init__(self, model_parallelism: int = 1, devices: Sequence[Any] | None = None) -> None:
+    def __init__(
+        self,
+        model_parallelism: int = 1,
+        devices: Sequence[Any] | None = None,
+        dtype: str | None = "auto",
+    ) -> None:
         keep_compiled_programs()
         self.mesh = make_mesh(model_parallelism, devices or jax.local_devices())
         self.data_size: int = self.mesh.shape["data"]
+        self._dtype = dtype
+        self._is_one_cpu = [device.platform for device in self.mesh.devices.flat] == ["cpu"]
+        if dtype == "int8" and not self._is_one_cpu:
+            raise UserError("dtype int8 needs one CPU device; on accelerators, give bfloat16")
 
     def parameters(self, model: LoadedModel) -> Any:
         if not isinstance(model.module, EncoderDecoder | CausalLM):
             return self.split(model.params, axis=None)
+        if self._is_one_cpu:
+            params = jax.device_put(_transposed(model.params, model.module.config.dtype))
+            return int8.quantized(params, TRANSPOSED) if self._dtype == "int8" else params
         if self.mesh.size == 1:
-            on_cpu = self.mesh.devices.item().platform == "cpu"
-            dtype = model.module.config.dtype
-            return jax.device_put(_transposed(model.params, dtype) if on_cpu else model.params)
+            return jax.device_put(model.params)
         layout = shardings(abstract_parameters(model.module), self.mesh, axis_rules())
         return jax.device_put(model.params, layout)
+
+    def hurried(self, params: Any, name: str) -> Any:
+        """Placed parameters in int8, if the precision is ours to choose and that is faster."""
+        pays = self._is_one_cpu and _has_vnni() and count_parameters(params) >= LIGHT_MODEL
+        if not (pays and self._dtype == "auto"):
+            return params
+        logger.info("%s: using int8, which is faster on this CPU than --dtype float32", name)
+        return int8.quantized(params, TRANSPOSED)
 
     def split(self, arrays: Any, axis: int | None = 0) -> Any:
         """Spreads `axis` of each array over the data axis. One that does not divide is copied."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from nc_doc_mt.backends.jax import encoding, token_search
 from nc_doc_mt.backends.jax.buckets import bucket
-from nc_doc_mt.backends.jax.placement import Placement
+from nc_doc_mt.backends.jax.placement import LIGHT_MODEL, Placement
 from nc_doc_mt.backends.jax.token_search import Rows, Rules, Sampling
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.documents import Candidate
@@ -23,7 +23,6 @@ from nc_doc_mt.models.tokens import Tokens
 
 _BATCH_SIZES = (1, 2, 3, 4, 6, 8, 12, 16)
 BEAMS_A_DEVICE = (16, 256)  # fewer are no faster, and more are no more efficient
-_LIGHT_MODEL = 20_000_000  # with fewer parameters, padding costs less than compiling more sizes
 _SOURCE_LENGTHS = (32,)
 _CACHE_STEPS = (16,)  # slots for each beam
 _FREE_STEPS = 4  # the least room that a regrouped cache has
@@ -151,7 +150,7 @@ class BeamProposer(TokenProposer):
         unit = max(1, fewest // k)
         full = max(1, min(most // (unit * k), _BATCH_SIZES[-1]))
         sizes = [size * unit for size in _BATCH_SIZES if size < full] + [full * unit]
-        if count_parameters(self._params) < _LIGHT_MODEL:
+        if count_parameters(self._params) < LIGHT_MODEL:  # padding costs less than compiling
             sizes = sorted({-(-sizes[-1] // 4), sizes[-1]})
         return [size * self._placement.data_size for size in sizes]
 

@@ -1,6 +1,7 @@
 """The prefix scorer of the Transformer language models."""
 
 import collections
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -100,6 +101,15 @@ class TreeScorer:
         self._empty = Prefix(cache, 0, 0, model.input_tokenizer.start_id, ())
         self._last_start: tuple[tuple[str, ...], Prefix] = ((), self._empty)
         self._scored: collections.deque[list[_Scored]] = collections.deque(maxlen=_CALLS_A_SENTENCE)
+        self._hurried: TreeScorer | None = None
+
+    def hurried(self) -> "TreeScorer":
+        if self._hurried is None:
+            twin = self._hurried = copy.copy(self)
+            twin._params = self._placement.hurried(self._params, self._model.name)
+            twin._scored = collections.deque(maxlen=_CALLS_A_SENTENCE)
+            twin._last_start, twin._hurried = ((), self._empty), twin
+        return self._hurried
 
     def start(self, context: Sequence[str] = ()) -> Prefix:
         if not context:
@@ -136,7 +146,9 @@ class TreeScorer:
     def estimate(self, state: Prefix, candidates: Sequence[str]) -> np.ndarray:
         ids = [self._ids(text) for text in candidates]
         counts = estimates.cover(ids)
-        read = self.score_tokens([state], [candidates[i] for i in counts], list(counts.values()))
+        texts, hurried = [candidates[i] for i in counts], self.hurried()
+        read = hurried.score_tokens([state], texts, list(counts.values()))
+        hurried._scored.popleft()  # no prefix takes on these keys and values
         return estimates.completed(ids, {i: rows[0] for i, rows in zip(counts, read, strict=True)})
 
     def advance(self, states: Sequence[Prefix], sentences: Sequence[str]) -> list[Prefix]:
