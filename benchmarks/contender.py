@@ -43,11 +43,17 @@ def _search(contender: str, path: Path) -> Work:
     from benchmarks import operations
     from nc_doc_mt import Translator
 
-    lm = Translator(lm=LM, search=contender).language_model
+    search, _, dtype = contender.partition(" in ")
+    translator = Translator.from_preset(
+        PAPERS_SCORES, beam=BEAM, search=search, dtype=dtype or None
+    )
+    results = translator.rerank_all(pools)
+    translator.language_model.start()
 
     def work() -> dict[str, Any]:
         with operations.of_search() as count:
-            return {"output": choices(pools, lm, contender == "fast"), "operations": count.useful}
+            texts = [text for result in results for text in result.translations]
+        return {"output": texts, "operations": count.useful}
 
     return work
 

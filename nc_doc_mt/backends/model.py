@@ -74,6 +74,10 @@ class Model:
         """How many earlier sentences, at most, can change its answers."""
         return CONTEXT
 
+    def keeps_cpu_busy(self) -> bool:
+        """Whether its time goes to programs on this CPU, during which it gives up its turn."""
+        return False
+
     def shares_batches(self, direction: Direction) -> bool:
         """Whether documents may be proposed together. With coarse rounding, one sways another."""
         return False

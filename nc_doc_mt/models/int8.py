@@ -43,7 +43,7 @@ mlir.register_lowering(_mixed_product, _lower)
 def _rounded(rows: Float[Array, "*rows in"]) -> tuple[Array, Float[Array, "*rows"]]:
     """The rotated rows as whole numbers up to 127 either way, and what 1 stands for in each."""
     size = math.gcd(rows.shape[-1], _NEIGHBOURS)
-    hadamard = functools.reduce(np.kron, [[[1, 1], [1, -1]]] * int(math.log2(size)), np.eye(1))
+    hadamard = (-1.0) ** np.bitwise_count(np.arange(size)[:, None] & np.arange(size))
     rows = (rows.reshape(-1, size) @ (hadamard / size**0.5).astype("f4")).reshape(rows.shape)
     scales = jnp.maximum(jnp.abs(rows).max(axis=-1), 1e-30) / 127
     return jnp.rint(rows * (1 / scales[..., None])), scales

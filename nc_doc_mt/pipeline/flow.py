@@ -1,5 +1,6 @@
 """The steps from a document to its translation. Every command runs a stretch of them."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from nc_doc_mt.core.documents import Document, DocumentResult, Pool
 from nc_doc_mt.core.pools import eligible, open_sentences, with_candidates
 from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.core.protocols import Hurried
+from nc_doc_mt.core.turns import in_turn, side_by_side
 from nc_doc_mt.pipeline.checks import check_candidates, check_sources
 from nc_doc_mt.pipeline.roles import Roles
 from nc_doc_mt.pipeline.settings import Settings
@@ -23,7 +25,7 @@ from nc_doc_mt.protection.masks import Masker
 from nc_doc_mt.protection.mending import mend
 from nc_doc_mt.scores import outside
 from nc_doc_mt.scores.context import needs_lm
-from nc_doc_mt.scores.filling import Scores, lacking
+from nc_doc_mt.scores.filling import Filler, Scores, lacking
 from nc_doc_mt.scores.glossary import WEIGHT as REQUIRED
 from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.search.fast import FastSearch
@@ -43,7 +45,6 @@ class Flow:
         self.settings, self.roles, self._work = settings, Roles(settings, glossary, work), work
         self.scores = Scores(self.roles, settings.scores)
         self._annotate = annotate
-        # The models' caches serve one document at a time, so threads take turns.
         self._turn = threading.RLock()
 
     def process(
@@ -63,20 +64,33 @@ class Flow:
         shortcut = self.settings.shortcut if searching else None
         # Fewer beams already lead to other choices than the exact search's, so the LM may round.
         hurried = shortcut if proposing and self.roles.takes_more_requests else None
-        proposed = self._proposed(documents, proposing, hurried)  # the models are shown masks
-        for _ in _counted(documents):
-            with self._turn:
-                self.scores.forget()
-                pool = self._narrow(next(proposed), masker, searching, quiet=False)
-                pool = self._halve(pool, names, shortcut) if shortcut else pool
-                pool = self.scores.fill(pool, names)
-                pool = self._vary(pool, names, hurried=bool(shortcut))
-                pool = self._narrow(pool, masker, searching, quiet=True)
-                pool = self._annotate(pool) if self._annotate else pool
-                outcome = self._choose(pool, context, bool(hurried)) if searching else pool
-                if self.roles.glossary:
-                    warn_of_unused(outcome, self.roles.glossary)
-            yield outcome
+
+        def proposed(group: list[Document]) -> list[Pool]:  # the models are shown masks
+            if self.settings.weights_in_use[outside.NAME]:
+                group = [outside.marked(document, all_given=proposing) for document in group]
+            return self._propose(group, hurried) if proposing else group
+
+        def finished(pool: Pool) -> Any:
+            fill = self.scores.filler()
+            pool = self._narrow(pool, masker, searching, quiet=False)
+            pool = self._halve(pool, fill, names, shortcut) if shortcut else pool
+            pool = self._vary(fill(pool, names), fill, names, hurried=bool(shortcut))
+            pool = self._narrow(pool, masker, searching, quiet=True)
+            pool = self._annotate(pool) if self._annotate else pool
+            outcome = self._choose(pool, context, bool(hurried)) if searching else pool
+            if self.roles.glossary:
+                warn_of_unused(outcome, self.roles.glossary)
+            return outcome
+
+        if len(documents) > 1 and self.roles.keep_cpu_busy and not self._calls_the_user:
+            outcomes = side_by_side(lambda d: finished(*proposed([d])), documents, self._turn)
+        else:
+            # Sharing batches changes how scores round, which only the fast search allows.
+            shares = hurried and "proposal" in needed and self.roles.shares_batches
+            groups = _groups(documents, _SENTENCES_TOGETHER if shares else 0)
+            outcomes = in_turn((finished(p) for g in groups for p in proposed(g)), self._turn)
+        with contextlib.closing(outcomes):
+            yield from (next(outcomes) for _ in _counted(documents))
 
     def search(self, context: Sequence[str] = (), pools: Sequence[Pool] = ()) -> DocumentSearch:
         """The search of these settings. It loads the LM, if that has a weight."""
@@ -88,24 +102,16 @@ class Flow:
             lm, s.mode, s.beam, s.shortcut, before, by_reading if "pronouns" in s.vary else None
         )
 
-    def _proposed(
-        self, documents: Sequence[Document], proposing: bool, shortcut: FastSearch | None
-    ) -> Iterator[Pool]:
-        """Only the fast search lets documents share batches, which changes how scores round."""
-        k, together = self.settings.k, 0
-        if shortcut:
-            k = shortcut.beams(k)
-            if any(map(open_sentences, documents)) and self.roles.shares_batches:
-                together = _SENTENCES_TOGETHER
-        for group in _groups(documents, together):
-            if self.settings.weights_in_use[outside.NAME]:
-                group = [outside.marked(document, all_given=proposing) for document in group]
-            yield from self._propose(group, k) if proposing else group
+    @property
+    def _calls_the_user(self) -> bool:
+        """The user's functions run in the user's thread, in the documents' order."""
+        return bool(self.settings.scores or self._annotate or not self.roles.takes_more_requests)
 
-    def _propose(self, documents: list[Document], k: int) -> list[Pool]:
+    def _propose(self, documents: list[Document], shortcut: FastSearch | None) -> list[Pool]:
         if not any(map(open_sentences, documents)):
             return documents
         proposer, glossary = self.roles.proposer, self.roles.glossary
+        k = shortcut.beams(self.settings.k) if shortcut else self.settings.k
         pools = propose(documents, proposer, k, glossary)
         if glossary and self._glossary_weight > 0 and self.roles.takes_more_requests:
             return [ask_with_terms(pool, proposer, k, glossary) for pool in pools]
@@ -119,7 +125,7 @@ class Flow:
             return only_with_terms(pool, self.roles.glossary)
         return pool
 
-    def _halve(self, pool: Pool, names: Sequence[str], shortcut: FastSearch) -> Pool:
+    def _halve(self, pool: Pool, fill: Filler, names: Sequence[str], shortcut: FastSearch) -> Pool:
         """Spares the channel the candidates that the proposal and the cheap scores speak against.
 
         The user's own scores may read the channel's and may favour any candidate, so they see all.
@@ -128,7 +134,7 @@ class Flow:
         applies = unscored and "channel" in names and weights.proposal > 0
         if self.settings.scores or self._annotate or not (applies and self.scores.get("channel")):
             return pool
-        pool = self.scores.fill(pool, [name for name in names if name != "channel"])
+        pool = fill(pool, [name for name in names if name != "channel"])
         rows = {index: eligible(pool, index) for index in unscored}
         halves = {
             index: shortcut.for_channel(row, weights)
@@ -141,15 +147,15 @@ class Flow:
     def _glossary_weight(self) -> float:
         return self.settings.weights_in_use["glossary"]
 
-    def _vary(self, pool: Pool, names: Sequence[str], hurried: bool) -> Pool:
+    def _vary(self, pool: Pool, fill: Filler, names: Sequence[str], hurried: bool) -> Pool:
         s, weights = self.settings, self.settings.weights.as_dict()
         if self.roles.glossary and self._glossary_weight > 0:
             varied = substitute_terms(pool, self.roles.glossary, weights, self.scores.names)
-            pool = self.scores.fill(varied, names)
+            pool = fill(varied, names)
         if not s.vary or s.mode == "proposal":
             return pool
         varied = vary(pool, s.vary, weights, self.roles.source_language, self.scores.names, hurried)
-        return self.scores.fill(varied, names)
+        return fill(varied, names)
 
     def _choose(self, pool: Pool, context: Sequence[str], hurried: bool) -> DocumentResult:
         if not pool.sentences:

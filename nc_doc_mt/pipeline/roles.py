@@ -64,6 +64,11 @@ class Roles:
         return not any(map(is_function, self._settings.proposal))
 
     @property
+    def keep_cpu_busy(self) -> bool:
+        """Of the models that are loaded."""
+        return any(model.keeps_cpu_busy() for model in self._opened.values())
+
+    @property
     def shares_batches(self) -> bool:
         return all(m.shares_batches(self.direction("proposal")) for m in self.models("proposal"))
 

@@ -1,7 +1,8 @@
 """Giving the candidates of a pool the scores that they lack."""
 
+import functools
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from nc_doc_mt.core.documents import Candidate, Pool
@@ -10,6 +11,8 @@ from nc_doc_mt.core.pools import distinct, eligible, open_sentences, parent_text
 from nc_doc_mt.scores.own import OwnScore
 from nc_doc_mt.scores.registry import SCORES
 from nc_doc_mt.scores.score import Resources, Score, Unavailable
+
+Filler = Callable[[Pool, Iterable[str]], Pool]
 
 logger = logging.getLogger(__name__)
 
@@ -103,12 +106,14 @@ class Scores:
                 self._made[name] = None
         return self._made[name]
 
-    def forget(self) -> None:
-        for score in filter(None, self._made.values()):
-            score.forget()
+    def filler(self) -> Filler:
+        """A function that gives one document's pool the named scores, as often as it changes."""
+        afresh = functools.cache(lambda score: score.afresh())
 
-    def fill(self, pool: Pool, names: Iterable[str]) -> Pool:
-        for name in names:
-            score = self.get(name) if lacking(pool, name) else self._made.get(name)
-            pool = fill(pool, name, score) if score else _without_model(pool, name)
-        return pool
+        def filled(pool: Pool, names: Iterable[str]) -> Pool:
+            for name in names:
+                score = self.get(name) if lacking(pool, name) else self._made.get(name)
+                pool = fill(pool, name, afresh(score)) if score else _without_model(pool, name)
+            return pool
+
+        return filled

@@ -1,5 +1,6 @@
 """log q(candidate | source) by the proposal, and log p(source | candidate) by the channel."""
 
+import copy
 from collections.abc import Iterator, Sequence
 
 from nc_doc_mt.core.documents import Pool
@@ -18,8 +19,10 @@ class Proposal(Score):
         self._scorer = resources.pair_scorer(self.role)
         self._found: dict[tuple[int, str], float] = {}  # a variant's parent is asked for again
 
-    def forget(self) -> None:
-        self._found.clear()
+    def afresh(self) -> "Proposal":
+        fresh = copy.copy(self)
+        fresh._found = {}
+        return fresh
 
     def pair(self, source: ModelInput, text: str) -> tuple[ModelInput, str]:
         """The model's input and output."""

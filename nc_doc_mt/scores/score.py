@@ -20,8 +20,9 @@ class Score:
     is_relative = False
     """Whether a value depends on the other candidates, so that a new variant may change all."""
 
-    def forget(self) -> None:
-        """Called before each document, whose values must not depend on an earlier one."""
+    def afresh(self) -> "Score":
+        """This score for one document, whose values must not depend on another."""
+        return self
 
     def of(self, sentence: Sentence) -> Sequence[float]:
         raise NotImplementedError

@@ -13,7 +13,7 @@ from nc_doc_mt.core.protocols import PrefixScorer, TokenScorer
 from nc_doc_mt.search.keeping import Best
 
 _FEWEST_TO_PRUNE = 8  # with fewer candidates, a further call costs more than it saves
-_MARGIN = 3.0  # nats by which another prefix may suit a beginning better, without a further call
+_MARGIN = 2.0  # nats by which another prefix may suit a beginning better, without a further call
 
 
 def pruned_scores(

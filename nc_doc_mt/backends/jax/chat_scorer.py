@@ -6,6 +6,7 @@ import numpy as np
 
 from nc_doc_mt.backends.jax import tree_programs
 from nc_doc_mt.backends.jax.chat import Chat
+from nc_doc_mt.backends.jax.placement import fetch
 from nc_doc_mt.backends.jax.tree import subtrees
 from nc_doc_mt.core.protocols import ModelInput
 
@@ -31,6 +32,6 @@ class ChatScorer:
                 batch = opening, np.array([root], np.int32), chat.placement.split(piece.tree)
                 edges, _ = tree_programs.score_tree(chat.module, chat.model.params, *batch)
                 for ids, path in zip(piece.candidates, piece.paths, strict=True):
-                    found[root, *ids] = np.asarray(edges, float)[0, path]
+                    found[root, *ids] = fetch(edges).astype(float)[0, path]
         pairs = zip(rests, replies, strict=True)
         return np.array([found[rest][-len(reply) :].sum() for rest, reply in pairs])

@@ -69,6 +69,9 @@ class JaxModel(Model):
             return super().context_sentences(direction)
         return encoding.translation_module(self._loaded(direction)).config.context_sentences
 
+    def keeps_cpu_busy(self) -> bool:
+        return bool(self._weights and self._placement.is_heavy_on_cpu(self._weights.params))
+
     def shares_batches(self, direction: Direction) -> bool:
         params = self._loaded(direction).params
         return self.options.float_type == "float32" and not int8.is_quantized(params)

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 
 from nc_doc_mt.backends.jax import encoding
 from nc_doc_mt.backends.jax.buckets import bucket
-from nc_doc_mt.backends.jax.placement import Placement
+from nc_doc_mt.backends.jax.placement import Placement, fetch
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.first_fit import first_fit
 from nc_doc_mt.core.protocols import ModelInput
@@ -65,7 +65,7 @@ class PackedPairScorer:
         running = [(rows, self._run(pairs, rows, length)) for rows, length in self._batches(pairs)]
         scores, first = np.zeros(len(pairs)), 0 if model.target_tag is None else 1
         for rows, result in running:
-            for row, token_scores in zip(rows, np.asarray(result, float), strict=True):
+            for row, token_scores in zip(rows, fetch(result).astype(float), strict=True):
                 ends = np.cumsum([len(pairs[i][1]) for i in row], dtype=int)
                 scores[row] = [part[first:].sum() for part in np.split(token_scores, ends)[:-1]]
         return scores

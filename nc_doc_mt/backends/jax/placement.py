@@ -8,8 +8,10 @@ import jax
 import numpy as np
 from flax import traverse_util
 from jax.sharding import NamedSharding, PartitionSpec
+from numpy._core._multiarray_umath import __cpu_features__
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
+from nc_doc_mt.core import turns
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.models import int8
 from nc_doc_mt.models.causal_lm import CausalLM
@@ -33,9 +35,15 @@ def _transposed(params: Any, dtype: str) -> Any:
     return traverse_util.unflatten_dict(flat)
 
 
+def fetch(arrays: Any) -> Any:
+    """Waits for results, while another document may go on."""
+    with turns.waiting():
+        return jax.device_get(arrays)
+
+
 def _has_vnni() -> bool:
     """Elsewhere int8 has measured no faster than float32, or has not been measured."""
-    return bool(np._core._multiarray_umath.__cpu_features__.get("AVX512VNNI"))
+    return bool(__cpu_features__.get("AVX512VNNI"))
 
 
 class Placement:
@@ -70,10 +78,12 @@ class Placement:
         layout = shardings(abstract_parameters(model.module), self.mesh, axis_rules())
         return jax.device_put(model.params, layout)
 
+    def is_heavy_on_cpu(self, params: Any) -> bool:
+        return self._is_one_cpu and count_parameters(params) >= LIGHT_MODEL
+
     def hurried(self, params: Any, name: str) -> Any:
         """Placed parameters in int8, if the precision is ours to choose and that is faster."""
-        pays = self._is_one_cpu and _has_vnni() and count_parameters(params) >= LIGHT_MODEL
-        if not (pays and self._dtype == "auto"):
+        if not (self._dtype == "auto" and self.is_heavy_on_cpu(params) and _has_vnni()):
             return params
         logger.info("%s: using int8, which is faster on this CPU than --dtype float32", name)
         return int8.quantized(params, TRANSPOSED)

@@ -11,7 +11,7 @@ import numpy as np
 
 from nc_doc_mt.backends.jax import encoding, token_search
 from nc_doc_mt.backends.jax.buckets import bucket
-from nc_doc_mt.backends.jax.placement import LIGHT_MODEL, Placement
+from nc_doc_mt.backends.jax.placement import LIGHT_MODEL, Placement, fetch
 from nc_doc_mt.backends.jax.token_search import Rows, Rules, Sampling
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.documents import Candidate
@@ -78,7 +78,7 @@ class TokenProposer(abc.ABC):
         while True:
             enough = max((smaller for smaller in sizes if smaller < size), default=0)
             state = token_search.run(self._module, rules, self._params, encoded, state, enough)
-            rows = jax.device_get(state.rows)
+            rows = fetch(state.rows)
             done = rows.done[: len(owners)]
             for row in np.flatnonzero(done).tolist():
                 found[owners[row]] = self._candidates(rows, row, rules, passages[owners[row]])

@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ import numpy as np
 from nc_doc_mt.backends.jax import estimates, tree_programs
 from nc_doc_mt.backends.jax.buckets import bucket
 from nc_doc_mt.backends.jax.encoding import too_long
-from nc_doc_mt.backends.jax.placement import Placement
+from nc_doc_mt.backends.jax.placement import Placement, fetch
 from nc_doc_mt.backends.jax.tree import Ids, Subtree, Tree, subtrees
 from nc_doc_mt.backends.jax.tree_programs import Prefixes
 from nc_doc_mt.checkpoints.loaded import LoadedModel
@@ -67,6 +68,13 @@ class _Scored:
         return _Trail(self.own, self.states.index(state), nodes)
 
 
+class _Recent(threading.local):
+    """The calls for the sentence that this thread is at, newest first."""
+
+    def __init__(self) -> None:
+        self.calls: collections.deque[list[_Scored]] = collections.deque(maxlen=_CALLS_A_SENTENCE)
+
+
 _Row = TypeVar("_Row")
 
 
@@ -100,15 +108,14 @@ class TreeScorer:
         cache = self._placement.split(KeyValues(nothing, nothing), axis=None)
         self._empty = Prefix(cache, 0, 0, model.input_tokenizer.start_id, ())
         self._last_start: tuple[tuple[str, ...], Prefix] = ((), self._empty)
-        self._scored: collections.deque[list[_Scored]] = collections.deque(maxlen=_CALLS_A_SENTENCE)
+        self._recent = _Recent()
         self._hurried: TreeScorer | None = None
 
     def hurried(self) -> "TreeScorer":
         if self._hurried is None:
             twin = self._hurried = copy.copy(self)
             twin._params = self._placement.hurried(self._params, self._model.name)
-            twin._scored = collections.deque(maxlen=_CALLS_A_SENTENCE)
-            twin._last_start, twin._hurried = ((), self._empty), twin
+            twin._last_start, twin._recent, twin._hurried = ((), self._empty), _Recent(), twin
         return self._hurried
 
     def start(self, context: Sequence[str] = ()) -> Prefix:
@@ -135,7 +142,7 @@ class TreeScorer:
         room = limit - (0 if self._config.window else max(state.length for state in states))
         if counts:  # one that changes the context is read whole, or its beginning would be no bound
             ids = [c[:n] if len(c) <= room else c for c, n in zip(ids, counts, strict=True)]
-        self._scored.appendleft([])
+        self._recent.calls.appendleft([])
         scores = self._score(states, [c for c in ids if len(c) <= room])
         for candidate in {candidate for candidate in ids if len(candidate) > room}:
             # The candidate stays whole, and pushes the oldest sentences out.
@@ -148,7 +155,7 @@ class TreeScorer:
         counts = estimates.cover(ids)
         texts, hurried = [candidates[i] for i in counts], self.hurried()
         read = hurried.score_tokens([state], texts, list(counts.values()))
-        hurried._scored.popleft()  # no prefix takes on these keys and values
+        hurried._recent.calls.popleft()  # no prefix takes on these keys and values
         return estimates.completed(ids, {i: rows[0] for i, rows in zip(counts, read, strict=True)})
 
     def advance(self, states: Sequence[Prefix], sentences: Sequence[str]) -> list[Prefix]:
@@ -163,13 +170,13 @@ class TreeScorer:
                 parents.append(Prefix(state.cache, state.row, 0, self._empty.root, ()))
                 unread.append(kept)
         found = [self._trail(p, sum(ids, ())) for p, ids in zip(parents, unread, strict=True)]
-        self._scored.clear()
+        self._recent.calls.clear()
         if len(trails := [trail for trail in found if trail]) == len(found):
             return self._follow(parents, unread, trails)
         return self._read(parents, unread)
 
     def _trail(self, state: Prefix, ids: Ids) -> _Trail | None:
-        trails = (scored.trail(state, ids) for call in self._scored for scored in call)
+        trails = (scored.trail(state, ids) for call in self._recent.calls for scored in call)
         return next(filter(None, trails), None)
 
     def _ids(self, text: str) -> Ids:
@@ -207,9 +214,9 @@ class TreeScorer:
         running = self._run(states, [piece.tree for piece in pieces])
         scores: dict[Ids, np.ndarray] = {}
         for piece, (result, own) in zip(pieces, running, strict=True):
-            edges = np.asarray(result, float)[: len(states)]
+            edges = fetch(result).astype(float)[: len(states)]
             scores |= {c: edges[:, p] for c, p in zip(piece.candidates, piece.paths, strict=True)}
-            self._scored[0].append(_Scored(states, piece, own))
+            self._recent.calls[0].append(_Scored(states, piece, own))
         return scores
 
     def _run(self, states: Sequence[Prefix], trees: list[Tree]) -> list[tuple[Any, KeyValues]]:
