@@ -32,6 +32,7 @@ class Work:
 
     translate: Callable[[Document], DocumentResult]
     fingerprint: Callable[[], str]
+    map: Callable[[Callable[[Item], str], Iterator[Item]], Iterator[str]] = map
 
 
 def run_shard(source: Source, shard: Shard, work: Work) -> int:
@@ -75,8 +76,8 @@ def _fill(source: Source, shard: Shard, work: Work, manifest: Manifest) -> Journ
     if journal:
         logger.info("resuming after %d of %d documents", len(journal), size)
     items = source.every(shard.count, first=shard.index + len(journal) * shard.count)
-    for item in progress_bar(items, label="batch", unit="documents", total=size - len(journal)):
-        line = _line(item, work)
+    lines = work.map(lambda item: _line(item, work), items)
+    for line in progress_bar(lines, label="batch", unit="documents", total=size - len(journal)):
         if not journal:  # not before: a run that fails at once must not claim the folder
             _check_origin(shard, manifest)
             shard.save_manifest(manifest)

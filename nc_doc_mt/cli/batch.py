@@ -56,7 +56,7 @@ def _translate(args: argparse.Namespace, path: str | None) -> int:
     model_options.check_feature_weights(translator.settings, survey.samples)
     fingerprint = functools.partial(_fingerprint, args, translator, context)
     decode = translator.rerank if survey.has_candidates else translator.translate
-    work = batch.Work(functools.partial(decode, context=context), fingerprint)
+    work = batch.Work(functools.partial(decode, context=context), fingerprint, translator.map)
     return batch.run_shard(source, shard, work)
 
 

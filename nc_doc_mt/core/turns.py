@@ -4,70 +4,87 @@ A thread gives up its turn only while it waits for a device. So programs run sid
 the cores that one alone leaves idle, while no two threads ever run our Python at once.
 """
 
-from __future__ import annotations
-
 import collections
 import contextlib
 import itertools
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 _THREADS = 2
 _AHEAD = 4  # items begun and not yet yielded, so that a long one does not stall the other thread
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_mine = threading.local()
 
 
-def in_turn(results: Iterator[_Result], turn: threading.RLock) -> Generator[_Result]:
-    """Holds `turn` while each result is made, and not while it is read."""
-    while True:
-        with turn:
-            made = list(itertools.islice(results, 1))
-        if not made:
-            return
-        yield made[0]
+class _Worker(threading.local):
+    """What a thread of `side_by_side` holds, and the sign for it to stop."""
 
-
-def side_by_side(
-    work: Callable[[_Item], _Result], items: Iterable[_Item], turn: threading.RLock
-) -> Generator[_Result]:
-    """`map`, with `turn` held for the work. What is under way stops when the reader does."""
+    lock: Any = None
     stopped = threading.Event()
 
-    def held(item: _Item) -> _Result:
-        _mine.turn = turn, stopped
-        with turn:
-            return work(item)
 
-    begun: collections.deque[Future[_Result]] = collections.deque()
-    threads = ThreadPoolExecutor(_THREADS)
-    try:
-        for item in items:
-            begun.append(threads.submit(held, item))
-            if len(begun) == _AHEAD:
+_worker = _Worker()
+
+
+class Turns:
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+
+    def held(self) -> contextlib.AbstractContextManager[Any]:
+        """A worker has the turn already, and could not give up one that it took twice."""
+        return contextlib.nullcontext() if _worker.lock is self._lock else self._lock
+
+    def one_by_one(self, results: Iterator[_Result]) -> Generator[_Result]:
+        """Holds the turn while each result is made, and not while it is read."""
+        while True:
+            with self.held():
+                made = list(itertools.islice(results, 1))
+            if not made:
+                return
+            yield made[0]
+
+    def side_by_side(
+        self, work: Callable[[_Item], _Result], items: Iterable[_Item]
+    ) -> Generator[_Result]:
+        """Like `map`. What is under way stops when the reader does."""
+        stopped, threads = threading.Event(), ThreadPoolExecutor(_THREADS)
+
+        def in_turn(item: _Item) -> _Result:
+            _worker.lock, _worker.stopped = self._lock, stopped
+            with self._lock:
+                _raise_if_stopped()
+                return work(item)
+
+        begun: collections.deque[Future[_Result]] = collections.deque()
+        try:
+            for item in items:
+                begun.append(threads.submit(in_turn, item))
+                if len(begun) == _AHEAD:
+                    yield begun.popleft().result()
+            while begun:
                 yield begun.popleft().result()
-        while begun:
-            yield begun.popleft().result()
-    finally:
-        stopped.set()
-        threads.shutdown(wait=False, cancel_futures=True)
+        finally:
+            stopped.set()
+            threads.shutdown(wait=False, cancel_futures=True)
 
 
 @contextlib.contextmanager
 def waiting() -> Iterator[None]:
-    """Inside `side_by_side`, lets another thread work meanwhile."""
-    if not hasattr(_mine, "turn"):
+    """In a thread of `side_by_side`, lets the other work meanwhile."""
+    if _worker.lock is None:
         yield
         return
-    turn, stopped = _mine.turn
-    turn.release()
+    _worker.lock.release()
     try:
         yield
     finally:
-        turn.acquire()
-    if stopped.is_set() or not threading.main_thread().is_alive():
+        _worker.lock.acquire()
+    _raise_if_stopped()
+
+
+def _raise_if_stopped() -> None:
+    if _worker.stopped.is_set() or not threading.main_thread().is_alive():
         raise CancelledError

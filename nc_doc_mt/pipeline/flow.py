@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-import threading
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,7 +16,7 @@ from nc_doc_mt.core.documents import Document, DocumentResult, Pool
 from nc_doc_mt.core.pools import eligible, open_sentences, with_candidates
 from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.core.protocols import Hurried
-from nc_doc_mt.core.turns import in_turn, side_by_side
+from nc_doc_mt.core.turns import Turns
 from nc_doc_mt.pipeline.checks import check_candidates, check_sources
 from nc_doc_mt.pipeline.roles import Roles
 from nc_doc_mt.pipeline.settings import Settings
@@ -45,7 +45,7 @@ class Flow:
         self.settings, self.roles, self._work = settings, Roles(settings, glossary, work), work
         self.scores = Scores(self.roles, settings.scores)
         self._annotate = annotate
-        self._turn = threading.RLock()
+        self._turns = Turns()
 
     def process(
         self,
@@ -57,7 +57,7 @@ class Flow:
     ) -> Iterator[Any]:
         """Checks all the documents, then yields each one's result or, if not searching, pool."""
         names = self._wanted_scores(pools_for_later=proposing and not searching)
-        with self._turn:
+        with self._turns.held():
             needed = self._check(documents, names, proposing, searching)
         # Analyses only score, and may have added references to a pool, so they lose no candidate.
         masker = self.roles.masker(*needed) if proposing or searching else None
@@ -82,15 +82,23 @@ class Flow:
                 warn_of_unused(outcome, self.roles.glossary)
             return outcome
 
-        if len(documents) > 1 and self.roles.keep_cpu_busy and not self._calls_the_user:
-            outcomes = side_by_side(lambda d: finished(*proposed([d])), documents, self._turn)
+        if len(documents) > 1 and self._works_side_by_side:
+            outcomes = self._turns.side_by_side(lambda d: finished(*proposed([d])), documents)
         else:
             # Sharing batches changes how scores round, which only the fast search allows.
             shares = hurried and "proposal" in needed and self.roles.shares_batches
             groups = _groups(documents, _SENTENCES_TOGETHER if shares else 0)
-            outcomes = in_turn((finished(p) for g in groups for p in proposed(g)), self._turn)
+            outcomes = self._turns.one_by_one(finished(p) for g in groups for p in proposed(g))
         with contextlib.closing(outcomes):
             yield from (next(outcomes) for _ in _counted(documents))
+
+    def map(self, work: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[Any]:
+        """`map` over a stream, for `work` on one document. The first loads the models."""
+        for item in items:
+            if self._works_side_by_side:
+                yield from self._turns.side_by_side(work, itertools.chain([item], items))
+            else:
+                yield work(item)
 
     def search(self, context: Sequence[str] = (), pools: Sequence[Pool] = ()) -> DocumentSearch:
         """The search of these settings. It loads the LM, if that has a weight."""
@@ -103,9 +111,10 @@ class Flow:
         )
 
     @property
-    def _calls_the_user(self) -> bool:
+    def _works_side_by_side(self) -> bool:
         """The user's functions run in the user's thread, in the documents' order."""
-        return bool(self.settings.scores or self._annotate or not self.roles.takes_more_requests)
+        calls_user = self.settings.scores or self._annotate or not self.roles.takes_more_requests
+        return self.roles.keep_cpu_busy and not calls_user
 
     def _propose(self, documents: list[Document], shortcut: FastSearch | None) -> list[Pool]:
         if not any(map(open_sentences, documents)):

@@ -76,7 +76,7 @@ class Translator:
     def translate_all(
         self, documents: Sequence[Document], context: Sequence[str] = ()
     ) -> Iterator[DocumentResult]:
-        """Checks all the documents, and then translates them one by one."""
+        """Checks all the documents, and then yields their results in order."""
         return self._flow.process(documents, proposing=True, searching=True, context=context)
 
     def propose_all(self, documents: Sequence[Document]) -> Iterator[Pool]:
@@ -93,6 +93,9 @@ class Translator:
 
     def score(self, pool: Pool) -> Pool:
         return next(self.score_all([pool]))
+
+    def map(self, work: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[Any]:
+        return self._flow.map(work, items)
 
     def search(self, context: Sequence[str] = (), pools: Sequence[Pool] = ()) -> DocumentSearch:
         return self._flow.search(context, pools)
