@@ -22,10 +22,15 @@ class ModelOptions:
     max_length_ratio: float = 2.5
     proposal_context: int = 2
     max_context: int | None = None
-    dtype: str | None = None  # float32, or "auto" in a fast search
+    search: str = "exact"
+    dtype: str | None = None
     model_parallelism: int = 1
     requests: int = 4
     request_timeout: float = 300.0
+
+    @property
+    def precision(self) -> str:
+        return self.dtype or ("auto" if self.search == "fast" else "float32")
 
     @property
     def float_type(self) -> str:

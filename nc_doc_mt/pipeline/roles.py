@@ -1,10 +1,11 @@
 """The models in their three roles. Each is opened when it is first needed, and only once."""
 
 import functools
+from dataclasses import fields
 from typing import Any
 
 from nc_doc_mt.backends.function import FunctionModel, is_function
-from nc_doc_mt.backends.model import Direction, Model
+from nc_doc_mt.backends.model import Direction, Model, ModelOptions
 from nc_doc_mt.backends.registry import open_model
 from nc_doc_mt.candidates.experts import Experts, MeanScorer
 from nc_doc_mt.core.errors import UserError
@@ -111,12 +112,12 @@ class Roles:
         """None where nothing is kept. A function's answers may depend on anything."""
         if not self._work.megabytes or isinstance(model, FunctionModel):
             return None
-        options = vars(model.options)
+        options = {f.name: getattr(self._settings, f.name) for f in fields(ModelOptions)}
         described = model.fingerprint(), direction, deciding(options), *more
         return Keys(self._work, described, model.context_sentences(direction))
 
     def _open(self, given: Any) -> Model:
         key = given if isinstance(given, str) else id(given)
         if key not in self._opened:
-            self._opened[key] = open_model(given, self._settings.model_options)
+            self._opened[key] = open_model(given, self._settings)
         return self._opened[key]

@@ -52,7 +52,6 @@ class Settings(ModelOptions):
     weights: Weights = field(default_factory=Weights)
     mode: str = "doc"
     beam: int = 5
-    search: str = "exact"
     fast_first: int = FastSearch.first
     fast_rest: int = FastSearch.rest
 
@@ -78,12 +77,6 @@ class Settings(ModelOptions):
     @property
     def shortcut(self) -> FastSearch | None:
         return FastSearch(self.fast_first, self.fast_rest) if self.search == "fast" else None
-
-    @property
-    def model_options(self) -> ModelOptions:
-        given = {each.name: getattr(self, each.name) for each in dataclasses.fields(ModelOptions)}
-        usual = "auto" if self.shortcut else "float32"
-        return ModelOptions(**{**given, "dtype": self.dtype or usual})
 
     @property
     def weights_in_use(self) -> Weights:

@@ -54,6 +54,7 @@ class JaxModel(Model):
         }
         if chat := self._chat(direction):
             return _InWindows(ChatProposer(chat, **search), _CHAT_WINDOW)
+        search["cuts_loops"] = options.search == "fast"
         return _InWindows(BeamProposer(self._loaded(direction), self._placement, **search), _WINDOW)
 
     def pair_scorer(self, direction: Direction) -> PairScorer:
@@ -93,7 +94,7 @@ class JaxModel(Model):
 
     @functools.cached_property
     def _placement(self) -> Placement:
-        return Placement(self.options.model_parallelism, dtype=self.options.dtype)
+        return Placement(self.options.model_parallelism, dtype=self.options.precision)
 
     def _chat(self, direction: Direction) -> Chat | None:
         """None for an encoder-decoder."""

@@ -57,7 +57,7 @@ class Placement:
         self,
         model_parallelism: int = 1,
         devices: Sequence[Any] | None = None,
-        dtype: str | None = "auto",
+        dtype: str = "auto",
     ) -> None:
         keep_compiled_programs()
         self.mesh = make_mesh(model_parallelism, devices or jax.local_devices())

@@ -1,6 +1,7 @@
 """The proposal: batches of sentences in, distinct candidates out."""
 
 import abc
+import dataclasses
 import math
 import zlib
 from collections.abc import Sequence
@@ -139,7 +140,14 @@ def capacity(filled: int, beams: int) -> int:
 
 
 class BeamProposer(TokenProposer):
-    """The search of an encoder-decoder."""
+    """The search of an encoder-decoder. With `cuts_loops`, no beam says a phrase over and over."""
+
+    def __init__(self, *arguments: Any, cuts_loops: bool = False, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cuts_loops = cuts_loops
+
+    def _rules(self, k: int) -> Rules:
+        return dataclasses.replace(super()._rules(k), cuts_loops=self._cuts_loops)
 
     def _input(self, passage: ModelInput) -> list[int]:
         return encoding.input_ids(self._model, passage)

@@ -15,6 +15,7 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
+from nc_doc_mt.backends.jax import loops
 from nc_doc_mt.backends.jax.tree_programs import Prefixes
 from nc_doc_mt.models.attention import KeyValues, Layout, View
 from nc_doc_mt.models.causal_lm import CausalLM
@@ -47,6 +48,7 @@ class Rules:
     tag: int | None = None  # the first token, which is given and not scored
     breaks: tuple[int, ...] = ()  # these end a hypothesis too, unless it has ...
     lead_ins: tuple[int, ...] = ()  # ... one of these as its last token
+    cuts_loops: bool = False  # of an encoder-decoder's beams
 
 
 @struct.dataclass
@@ -65,6 +67,7 @@ class Rows:
     finished_tokens: Int[Array, "batch finished length"]  # -1 after the end
     finished_sums: Float[Array, "batch finished"]
     finished_means: Float[Array, "batch finished"]  # per token, best first; -inf where empty
+    repeats: Int[Array, "batch"] | None = None  # how often a phrase may be said
 
 
 @struct.dataclass
@@ -91,6 +94,7 @@ def begin(
     encoded: Any = module.apply({"params": params}, source, context, method="encode")
     cache = KeyValues.empty(module.config, len(limit), slots)
     rows = _new_rows(rules, max_length, slots, limit, seed)
+    rows = replace(rows, repeats=loops.allowance(source)) if rules.cuts_loops else rows
     return encoded, State(jnp.int32(0), jnp.int32(0), cache, rows)
 
 
@@ -204,6 +208,8 @@ def _step(model: _Module, rules: Rules, encoded: Encoded, state: State) -> State
     else:
         sums, index = top_k(rows.sums[..., None] + log_probs, 2 * rules.beams)
         parents, tokens = jnp.divmod(index, log_probs.shape[-1])
+        if rows.repeats is not None:
+            sums, parents, tokens = _without_loops(rows, step, sums, parents, tokens)
     ends = tokens == rules.end_id
     if rules.breaks:
         leads_in = jnp.isin(_take(last, parents), jnp.array(rules.lead_ins)) | (step == 0)
@@ -249,6 +255,18 @@ def _sample(log_probs: Array, sampling: Sampling, rows: Rows, step: Array) -> tu
     drawn = jax.vmap(draw)(rows.seed, choices / sampling.temperature)[..., None]
     score, token = (jnp.take_along_axis(x, drawn, axis=-1)[..., 0] for x in (choices, ids))
     return rows.sums + score, jnp.broadcast_to(jnp.arange(beams), token.shape), token
+
+
+def _without_loops(
+    rows: Rows, step: Array, sums: Array, parents: Array, tokens: Array
+) -> tuple[Array, ...]:
+    """Rules out the extensions that loop, unless all do. The best still come first."""
+    assert rows.repeats is not None
+    sequences = _take(rows.tokens, parents).at[:, :, step].set(tokens)
+    others = jnp.where(loops.overdone(sequences, step, rows.repeats), -jnp.inf, sums)
+    sums = jnp.where(jnp.isfinite(others).any(axis=1, keepdims=True), others, sums)
+    sums, order = jax.lax.top_k(sums, sums.shape[1])
+    return sums, _take(parents, order), _take(tokens, order)
 
 
 def _extend(
