@@ -32,6 +32,9 @@ class KeyValues:
         shape = (config.num_layers, batch, config.kv_heads, length, config.head_dim)
         return cls(jnp.zeros(shape, config.dtype), jnp.zeros(shape, config.dtype))
 
+    def astype(self, dtype: Any) -> "KeyValues":
+        return KeyValues(self.keys.astype(dtype), self.values.astype(dtype))
+
     def at(self, rows: Int[Array, "batch"], slots: Int[Array, "batch count"]) -> "KeyValues":
         """Of a stack's keys and values, the given rows and in each the given places."""
         # Every layer and head is indexed, or a CPU gathers across them and then transposes.
@@ -95,7 +98,7 @@ def _attend(
     def grouped(x: Array) -> Array:  # heads that share keys count as further queries
         return x.reshape(batch, config.kv_heads, -1, x.shape[-1])
 
-    logits = []
+    logits, blocks = [], [(block.astype(config.dtype), view) for block, view in blocks]
     for block, view in blocks:
         if length <= _FEW_QUERIES < block.keys.shape[-2]:  # the right side is repacked: see `dense`
             scores = product("bhkd,bhqd->bhkq", block.keys, grouped(query))

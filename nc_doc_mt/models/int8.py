@@ -19,6 +19,7 @@ from jax.interpreters import mlir
 from jaxtyping import Array, Float, Int, Int8
 
 NAME = "int8"  # of the parameter that stands in for a kernel or an output layer
+CACHE_TYPE = "float16"  # for keys and values: a step waits for memory, and rounds far more anyway
 _NEIGHBOURS = 32
 _ZERO = 128  # of the unsigned input
 

@@ -81,9 +81,12 @@ class Placement:
     def is_heavy_on_cpu(self, params: Any) -> bool:
         return self._is_one_cpu and count_parameters(params) >= LIGHT_MODEL
 
+    def may_round(self, params: Any) -> bool:
+        return self._dtype == "int8" or (self._dtype == "auto" and self.is_heavy_on_cpu(params))
+
     def hurried(self, params: Any, name: str) -> Any:
         """Placed parameters in int8, if the precision is ours to choose and that is faster."""
-        if not (self._dtype == "auto" and self.is_heavy_on_cpu(params) and _has_vnni()):
+        if not (self.may_round(params) and _has_vnni()) or int8.is_quantized(params):
             return params
         logger.info("%s: using int8, which is faster on this CPU than --dtype float32", name)
         return int8.quantized(params, TRANSPOSED)

@@ -17,6 +17,7 @@ from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from nc_doc_mt.backends.jax import loops
 from nc_doc_mt.backends.jax.tree_programs import Prefixes
+from nc_doc_mt.models import int8
 from nc_doc_mt.models.attention import KeyValues, Layout, View
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import Encoded, EncoderDecoder
@@ -93,6 +94,9 @@ def begin(
     """Encodes the sources, one to a row. A row whose limit is 0 is padding."""
     encoded: Any = module.apply({"params": params}, source, context, method="encode")
     cache = KeyValues.empty(module.config, len(limit), slots)
+    if int8.is_quantized(params):
+        cache = cache.astype(int8.CACHE_TYPE)
+        encoded = {name: (kv.astype(int8.CACHE_TYPE), of) for name, (kv, of) in encoded.items()}
     rows = _new_rows(rules, max_length, slots, limit, seed)
     rows = replace(rows, repeats=loops.allowance(source)) if rules.cuts_loops else rows
     return encoded, State(jnp.int32(0), jnp.int32(0), cache, rows)
@@ -194,7 +198,7 @@ def _step(model: _Module, rules: Rules, encoded: Encoded, state: State) -> State
     cache = jax.tree.map(
         lambda old, new: jax.lax.dynamic_update_slice_in_dim(old, new, state.filled, axis=3),
         state.cache,
-        own,
+        own.astype(state.cache.keys.dtype),
     )
     new_slot = jnp.arange(rows.sees.shape[-1]) - state.filled
     rows = replace(

@@ -106,7 +106,7 @@ def _append(prefixes: Prefixes, own: KeyValues, counts: Int[Array, "batch"]) -> 
     source = longer.slot_positions() - prefixes.lengths[:, None]
     cache = jax.tree.map(
         lambda new, old: jnp.where((source >= 0)[:, None, :, None], new, old),
-        own.at(jnp.arange(len(source)), jnp.maximum(source, 0)),
+        own.at(jnp.arange(len(source)), jnp.maximum(source, 0)).astype(prefixes.cache.keys.dtype),
         prefixes.cache,
     )
     return Prefixes(cache, longer.lengths)

@@ -17,6 +17,7 @@ from nc_doc_mt.backends.jax.tree import Ids, Subtree, Tree, subtrees
 from nc_doc_mt.backends.jax.tree_programs import Prefixes
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.models import int8
 from nc_doc_mt.models.attention import KeyValues, with_distance_tables
 from nc_doc_mt.models.causal_lm import CausalLM
 
@@ -104,7 +105,8 @@ class TreeScorer:
             raise UserError(f"max_context must be below the {positions} tokens of {model.name}")
         self._most_slots = self._config.window or self._max_context
         shape = (self._config.num_layers, 1, self._config.kv_heads, self._slots(0))
-        nothing: Any = np.zeros((*shape, self._config.head_dim), self._config.dtype)
+        dtype = int8.CACHE_TYPE if self._placement.may_round(self._params) else self._config.dtype
+        nothing: Any = np.zeros((*shape, self._config.head_dim), dtype)
         cache = self._placement.split(KeyValues(nothing, nothing), axis=None)
         self._empty = Prefix(cache, 0, 0, model.input_tokenizer.start_id, ())
         self._last_start: tuple[tuple[str, ...], Prefix] = ((), self._empty)
