@@ -13,7 +13,7 @@ setup(
     packages=[*find_packages(include=["nc_doc_mt*"]), "nc_doc_mt.gin_configs"],
     package_dir={"nc_doc_mt.gin_configs": "gin_configs"},
     package_data={"": ["py.typed", "*.gin", "*/*.gin", "*/*/*.gin", "*.jinja"]},
-    entry_points={"console_scripts": ["nc-doc-mt = nc_doc_mt.cli.main:main"]},
+    entry_points={"console_scripts": ["nc-doc-mt = nc_doc_mt.__main__:run"]},
     install_requires=[
         "anyascii>=0.3",
         "chardet>=7.8",
