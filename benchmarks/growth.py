@@ -1,5 +1,6 @@
 """What the program costs on the least input, and how that grows with ten times as much."""
 
+import statistics
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -7,12 +8,12 @@ from pathlib import Path
 import huggingface_hub
 
 from benchmarks.contender import BEAM, PAPERS_SCORES
-from benchmarks.measuring import PROGRAMS, cold_and_warm, run
+from benchmarks.measuring import PROGRAMS, run, warm
 from nc_doc_mt import Document, formats
 from nc_doc_mt.experiments.tables import Row
 from nc_doc_mt.pipeline.settings import configured
 
-_STARTS, _SENTENCES = 3, 12
+_STARTS, _SENTENCES = 9, 12
 
 
 def start_up() -> list[Row]:
@@ -20,23 +21,18 @@ def start_up() -> list[Row]:
     preset = configured("de-en-small")
     names = str(preset.channel), str(preset.lm)
     weights = [huggingface_hub.hf_hub_download(name, "model.safetensors") for name in names]
-    bare = min(run("benchmarks.bare_start", *weights).seconds for _ in range(_STARTS))
-    rows: list[Row] = [
-        {"start": "import JAX, read the weights", "seconds": bare, "ratio": 1.0, "compiled": None}
-    ]
     with tempfile.TemporaryDirectory() as folder:
-        source, cache = Path(folder, "source.de"), Path(folder, "programs")
+        source, environment = Path(folder, "source.de"), {PROGRAMS: str(Path(folder, "programs"))}
         source.write_text("Guten Morgen.\n")
         command = "nc_doc_mt", "translate", source, "--preset", "de-en-small", "-k", 1, "--no-cache"
-        environment = {PROGRAMS: str(cache)}
-        for label, count in ("cold", 1), ("warm", _STARTS):
-            known = set(cache.glob("*"))
-            seconds = min(run(*command, environment=environment).seconds for _ in range(count))
-            compiled = len(set(cache.glob("*")) - known)
-            rows.append(
-                {"start": label, "seconds": seconds, "ratio": seconds / bare, "compiled": compiled}
-            )
-    return rows
+        cold = run(*command, environment=environment).seconds
+        pairs = [  # in turn, since a shared machine's speed drifts
+            (run("benchmarks.bare_start", *weights), run(*command, environment=environment))
+            for _ in range(_STARTS)
+        ]
+    bare, later = (statistics.median(p.seconds for p in side) for side in zip(*pairs, strict=True))
+    starts = {"import JAX, read the weights": bare, "cold": cold, "warm": later}
+    return [{"start": label, "seconds": s, "ratio": s / bare} for label, s in starts.items()]
 
 
 def scaling(pools: Path, work: Path) -> list[Row]:
@@ -50,7 +46,7 @@ def scaling(pools: Path, work: Path) -> list[Row]:
     options = "--preset", PAPERS_SCORES, "--search", "fast", "--no-cache"
     for label, copies in ("one document", 1), ("ten times as long", 10):
         formats.write_pools([Document("1", sentences * copies)], path)
-        _, runs[label] = cold_and_warm("nc_doc_mt", "rerank", path, *options)
+        runs[label] = warm("nc_doc_mt", "rerank", path, *options)
     first = runs["one document"]
     return [
         {

@@ -45,12 +45,12 @@ def run(module: str, *arguments: object, environment: Mapping[str, str] | None =
     return Process(time.perf_counter() - started, gib, printed)
 
 
-def cold_and_warm(*command: object, **options: Any) -> tuple[Process | None, Process]:
-    """A run that compiled nothing and, if the first one did compile, that one before it."""
+def warm(*command: object, **options: Any) -> Process:
+    """A run that compiled nothing: the second, if the first did."""
     cache = Path(os.environ[PROGRAMS])
     known = set(cache.glob("*"))
     first = run(*command, **options)
-    return (None, first) if set(cache.glob("*")) == known else (first, run(*command, **options))
+    return first if set(cache.glob("*")) == known else run(*command, **options)
 
 
 def once(folder: Path, name: str, measure: Callable[[], Process]) -> Process:

@@ -16,12 +16,8 @@ from nc_doc_mt.models.config import TransformerConfig
 def of_stack(config: TransformerConfig) -> int:
     """For one token."""
     attention = 4 * config.num_heads * config.head_dim
-    return (
-        2
-        * config.num_layers
-        * config.emb_dim
-        * (attention + (2 + config.gated_mlp) * config.mlp_dim)
-    )
+    mlp = (2 + config.gated_mlp) * config.mlp_dim
+    return 2 * config.num_layers * config.emb_dim * (attention + mlp)
 
 
 def of_output(config: TransformerConfig) -> int:

@@ -1,4 +1,4 @@
-"""A search with the paper's Transformer-XL, whose weights are random: exact|fast POOL.jsonl."""
+"""A fast search with the paper's Transformer-XL, whose weights are random: POOL.jsonl."""
 
 import sys
 from typing import Any
@@ -30,13 +30,13 @@ def main() -> None:
     )
     lm = TreeScorer(LoadedModel("Transformer-XL", module, params, tokenizer, tokenizer))
     del params
-    [pool] = formats.read(sys.argv[2]).documents
+    [pool] = formats.read(sys.argv[1]).documents
     tokens = [sum(len(tokenizer.encode(c.text)) + 1 for c in s.candidates) for s in pool.sentences]
     flat = operations.of_flat_scoring(module.config, tokens, BEAM)
 
     def work() -> dict[str, Any]:
         with operations.of_search() as count:
-            choices([pool], lm, fast=sys.argv[1] == "fast")
+            choices([pool], lm, fast=True)
         return {"done": count.done, "useful": count.useful, "flat": flat}
 
     print_report(work)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import growth, wmt
 from benchmarks.contender import pools_of
-from benchmarks.measuring import PROGRAMS, Process, cold_and_warm, once, run
+from benchmarks.measuring import PROGRAMS, Process, once, run, warm
 from nc_doc_mt import Document, formats
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import Row
@@ -59,7 +59,7 @@ def by_release(work: Path, name: str, *command: object) -> Process:
         subprocess.run(["git", "clone", "--quiet", "--no-checkout", ".", folder], check=True)
         subprocess.run(["git", "-C", folder, "checkout", "--quiet", RELEASE], check=True)
     variables = {"PYTHONPATH": str(folder), "PYTHONSAFEPATH": "1"}
-    return once(work, name, lambda: cold_and_warm(*command, environment=variables)[1])
+    return once(work, name, lambda: warm(*command, environment=variables))
 
 
 def proposed(documents: Sequence[Document], path: Path) -> tuple[Process, Path]:
@@ -71,10 +71,11 @@ def proposed(documents: Sequence[Document], path: Path) -> tuple[Process, Path]:
 def search_rows(documents: Sequence[Document], path: Path) -> list[Row]:
     _, pools = proposed(documents, path)
     runs, shares = {"PyTorch": by_peer("search", pools)}, [None]
-    for name in ("exact", "fast"):
-        _, runs[name] = cold_and_warm("benchmarks.contender", "search", name, pools)
+    for name in ("exact", "exact in int8", "fast"):
+        runs[name] = warm("benchmarks.contender", "search", name, pools)
         found = runs[name].report
-        shares.append(share_of_machine(found["operations"], found["seconds"]))
+        share = share_of_machine(found["operations"], found["seconds"])
+        shares.append(share if name == "exact" else None)  # the rate is that of float32
     rows = compared({name: (p, p.report["output"]) for name, p in runs.items()}, documents)
     return [{**row, "% of matrix rate": share} for row, share in zip(rows, shares, strict=True)]
 
@@ -84,7 +85,7 @@ def translate_rows(documents: Sequence[Document], path: Path) -> list[Row]:
     first, pools = proposed(documents, path)
     search = by_peer("search", pools)
     peers = Process(first.seconds + search.report["seconds"], search.gib, search.printed)
-    _, ours = cold_and_warm("benchmarks.contender", "translate", "fast", path)
+    ours = warm("benchmarks.contender", "translate", "fast", path)
     runs = {"CTranslate2 and PyTorch": peers, "fast": ours}
     return compared({name: (p, p.report["output"]) for name, p in runs.items()}, documents)
 
@@ -95,17 +96,17 @@ def preset_rows(documents: Sequence[Document], path: Path) -> list[Row]:
     command = "nc_doc_mt", "translate", path, "--preset", "de-en", "--search", "fast"
     runs = {
         RELEASE: by_release(path.parent, f"preset.{path.stem}", *command),
-        "today": cold_and_warm(*command, "--no-cache")[1],
+        "today": warm(*command, "--no-cache"),
     }
     lines = {name: [*filter(None, p.printed.split("\n"))] for name, p in runs.items()}
     return compared({name: (runs[name], lines[name]) for name in runs}, documents)
 
 
 def paper_rows(document: Document, path: Path) -> list[Row]:
-    command = "benchmarks.paper_model", "fast", proposed([document], path)[1]
+    command = "benchmarks.paper_model", proposed([document], path)[1]
     runs = {
         RELEASE: by_release(path.parent, "paper", *command),
-        "today": cold_and_warm(*command)[1],
+        "today": warm(*command),
     }
     return [
         {
