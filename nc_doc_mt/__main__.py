@@ -8,7 +8,7 @@ from nc_doc_mt.cli.main import main
 
 def run() -> int:
     """Spares the collector the libraries' objects, which took a fifth of a short run."""
-    gc.set_threshold(20_000)
+    gc.set_threshold(50_000)
     status = main()
     gc.freeze()
     return status

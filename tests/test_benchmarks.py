@@ -34,10 +34,10 @@ def test_a_process_that_fails_gives_no_figures():
 def test_a_run_that_compiled_is_repeated_and_one_that_did_not_is_kept(tmp_path, monkeypatch):
     monkeypatch.setenv(measuring.PROGRAMS, str(tmp_path))
     command = "zipfile", "--create", tmp_path / "program", __file__
-    cold, warm = measuring.cold_and_warm(*command)
-    assert cold is not None
-    assert cold is not warm
-    assert measuring.cold_and_warm(*command)[0] is None
+    run, runs = measuring.run, []
+    monkeypatch.setattr(measuring, "run", lambda *given: runs.append(run(*given)) or runs[-1])
+    assert measuring.warm(*command) is runs[1]
+    assert measuring.warm(*command) is runs[2] is runs[-1]
 
 
 def test_a_peer_is_measured_once_on_each_kind_of_machine(tmp_path, monkeypatch):

@@ -101,8 +101,9 @@ def text(
     tokenizer: Tokenizer
     pieces: Mapping[str, int]
     if path.suffix == ".json":
-        backend = vocabulary.parse(repository, path.read_text("utf-8"))
-        tokenizer, pieces = vocabulary.wrap(backend, start, ends), backend.get_vocab()
+        backend = vocabulary.parse(repository, described := path.read_text("utf-8"))
+        tokenizer = vocabulary.wrap(backend, start, ends)
+        pieces = backend.get_vocab() if "<2" in described else {}
     else:
         tokenizer = SentencePieceTokenizer(path.read_bytes(), start, ends)
         pieces = tokenizer.piece_ids
