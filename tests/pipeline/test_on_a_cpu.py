@@ -91,3 +91,12 @@ def test_a_stream_is_worked_on_side_by_side_once_the_models_are_loaded(models, t
 def test_with_a_function_of_the_users_all_stays_in_their_thread(models, threads):
     list(Translator(**models, k=4, annotate=lambda pool: pool).translate_all(DOCUMENTS))
     assert threads == {threading.current_thread()}
+
+
+@pytest.mark.parametrize("sources", [["he"], SOURCES[:1]])
+def test_a_lone_sentence_is_run_in_small_shapes_with_the_same_result(models, monkeypatch, sources):
+    found = Translator(**models, k=1).translate(sources)
+    monkeypatch.setattr(placement, "LIGHT_MODEL", 10**9)
+    padded = Translator(**models, k=1).translate(sources)
+    assert found.translations == padded.translations
+    assert found.score == pytest.approx(padded.score, abs=1e-3)

@@ -18,6 +18,7 @@ from nc_doc_mt.models.programs import program
 from nc_doc_mt.models.tokens import Tokens
 
 _ROW_LENGTHS = (128,)
+_SHORT_ROW = 32  # for a few words in all
 TOKENS_A_DEVICE = 1024
 _CONTEXT_ROOM = 2  # a row's context may be this many times as long as its inputs
 
@@ -73,6 +74,9 @@ class PackedPairScorer:
     def _batches(self, pairs: Sequence[_Pair]) -> Iterator[tuple[list[list[int]], int]]:
         """Yields the pairs' indices in each row of a batch, and the rows' length."""
         sizes = np.array([[len(part) for part in pair] for pair in pairs]) / (1, 1, _CONTEXT_ROOM)
+        if sizes.sum(axis=0).max() <= _SHORT_ROW and self._placement.is_heavy_on_cpu(self._params):
+            yield [list(range(len(pairs)))], _SHORT_ROW
+            return
         by_length = collections.defaultdict(list)
         for index in np.argsort(-sizes.max(axis=1), kind="stable"):
             by_length[bucket(sizes[index].max(), _ROW_LENGTHS)].append(int(index))

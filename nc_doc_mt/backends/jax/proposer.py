@@ -59,6 +59,8 @@ class TokenProposer(abc.ABC):
         pools: list[list[Candidate]] = [[] for _ in passages]
         while order:
             sizes = self._batch_sizes(k, len(sources[order[0]]))
+            if len(order) == 1 and self._placement.is_heavy_on_cpu(self._params):
+                sizes = [1]  # padding costs the steps little, but the encoder much
             size = sizes[-1]
             batch, order = order[:size], order[size:]
             found = self._search(
