@@ -9,10 +9,10 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
 
-_THREADS = 2
+_AT_ONCE = 2
 _AHEAD = 4  # items begun and not yet yielded, so that a long one does not stall the other thread
 
 _Item = TypeVar("_Item")
@@ -20,10 +20,10 @@ _Result = TypeVar("_Result")
 
 
 class _Worker(threading.local):
-    """What a thread of `side_by_side` holds, and the sign for it to stop."""
+    """What a thread of `side_by_side` holds, and how it knows to go on."""
 
     lock: Any = None
-    stopped = threading.Event()
+    is_wanted: Callable[[], bool]
 
 
 _worker = _Worker()
@@ -49,26 +49,37 @@ class Turns:
     def side_by_side(
         self, work: Callable[[_Item], _Result], items: Iterable[_Item]
     ) -> Generator[_Result]:
-        """Like `map`. What is under way stops when the reader does."""
-        stopped, threads = threading.Event(), ThreadPoolExecutor(_THREADS)
+        """Like `map`. What is under way stops when the reader leaves, or the program ends.
 
-        def in_turn(item: _Item) -> _Result:
-            _worker.lock, _worker.stopped = self._lock, stopped
-            with self._lock:
-                _raise_if_stopped()
-                return work(item)
+        A pool's threads would not do: Python waits for those before it ends the main one.
+        """
+        stopped, room = threading.Event(), threading.Semaphore(_AT_ONCE)
+        reader = threading.current_thread()
+
+        def is_wanted() -> bool:
+            has_ended = reader is threading.main_thread() and not reader.is_alive()
+            return not (stopped.is_set() or has_ended)
+
+        def run(item: _Item, outcome: Future[_Result]) -> None:
+            _worker.lock, _worker.is_wanted = self._lock, is_wanted
+            with room, self._lock:
+                try:
+                    _raise_if_stopped()
+                    outcome.set_result(work(item))
+                except BaseException as error:
+                    outcome.set_exception(error)
 
         begun: collections.deque[Future[_Result]] = collections.deque()
         try:
             for item in items:
-                begun.append(threads.submit(in_turn, item))
+                begun.append(Future())
+                threading.Thread(target=run, args=(item, begun[-1])).start()
                 if len(begun) == _AHEAD:
                     yield begun.popleft().result()
             while begun:
                 yield begun.popleft().result()
         finally:
             stopped.set()
-            threads.shutdown(wait=False, cancel_futures=True)
 
 
 @contextlib.contextmanager
@@ -86,5 +97,5 @@ def waiting() -> Iterator[None]:
 
 
 def _raise_if_stopped() -> None:
-    if _worker.stopped.is_set() or not threading.main_thread().is_alive():
+    if not _worker.is_wanted():
         raise CancelledError

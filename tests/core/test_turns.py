@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from concurrent.futures import CancelledError
 
@@ -75,3 +77,16 @@ def test_work_stops_and_no_more_is_read_when_the_reader_leaves():
     results.close()
     assert stopped.wait(PATIENCE)
     assert next(items) == 4
+
+
+def test_a_program_ends_though_it_left_results_unread():
+    program = """if True:
+        from nc_doc_mt.core.turns import Turns, waiting
+        def work(item):
+            while item:
+                with waiting():
+                    pass
+        results = Turns().side_by_side(work, range(9))
+        next(results)
+    """
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=PATIENCE)

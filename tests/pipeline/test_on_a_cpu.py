@@ -77,14 +77,14 @@ def test_int8_is_refused_on_an_accelerator(monkeypatch):
 def test_documents_side_by_side_get_exactly_what_they_get_alone(models, threads, search):
     translator = Translator(**models, k=4, search=search, source_lang="de", vary="pronouns")
     found = list(translator.translate_all(DOCUMENTS))
-    assert len(threads) == 2
+    assert len(threads) > 1
     assert found == list(map(translator.translate, DOCUMENTS))
 
 
 def test_a_stream_is_worked_on_side_by_side_once_the_models_are_loaded(models, threads):
     translator = Translator(**models, k=4)
     found = list(translator.map(translator.translate, iter(DOCUMENTS)))
-    assert len(threads - {threading.current_thread()}) == 2
+    assert len(threads - {threading.current_thread()}) > 1
     assert found == list(map(translator.translate, DOCUMENTS))
 
 
