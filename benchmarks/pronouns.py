@@ -47,8 +47,14 @@ def _row(name: str, outcomes: Sequence[bool]) -> dict[str, object]:
 def main() -> None:
     parser = wmt.arguments(__doc__, data="a file of passages, each with its `expected` pronoun")
     wmt.add_model(parser)
+    parser.add_argument("--fast", action="store_true", help="only `translate --search fast`")
     args = parser.parse_args()
-    pools = wmt.varied(formats.read(args.data).documents, args.model, args.work)
+    passages = formats.read(args.data).documents
+    if args.fast:
+        found = wmt.preset(args.model, search="fast").translate_all(passages)
+        print(markdown_table([_row("--search fast", list(map(is_right, found)))]))
+        return
+    pools = wmt.varied(passages, args.model, args.work)
     translator = wmt.preset(args.model)
     search, weights = translator.search(), translator.settings.weights
     results = {
