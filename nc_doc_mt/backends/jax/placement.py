@@ -1,6 +1,8 @@
 """Where inference runs, and in what precision: this host's devices."""
 
+import ctypes
 import logging
+import platform
 from collections.abc import Sequence
 from typing import Any
 
@@ -90,6 +92,11 @@ class Placement:
             return params
         logger.info("%s: using int8, which is faster on this CPU than --dtype float32", name)
         return int8.quantized(params, TRANSPOSED)
+
+    def release_memory(self, params: Any) -> None:
+        """glibc keeps what each thread's programs freed, a sixth of a long document's memory."""
+        if self.is_heavy_on_cpu(params) and platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
 
     def split(self, arrays: Any, axis: int | None = 0) -> Any:
         """Spreads `axis` of each array over the data axis. One that does not divide is copied."""

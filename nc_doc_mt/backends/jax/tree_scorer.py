@@ -173,6 +173,7 @@ class TreeScorer:
                 unread.append(kept)
         found = [self._trail(p, sum(ids, ())) for p, ids in zip(parents, unread, strict=True)]
         self._recent.calls.clear()
+        self._placement.release_memory(self._params)
         if len(trails := [trail for trail in found if trail]) == len(found):
             return self._follow(parents, unread, trails)
         return self._read(parents, unread)
@@ -250,8 +251,9 @@ class TreeScorer:
         padded, slots = _padded(states), self._slots(max(map(_length_after, states, unread)))
         held, rows = self._rows(states, slots)
         prefixes = Prefixes(tree_programs.take_rows(held.cache, rows, slots), held.lengths)
-        for start in range(0, max(map(len, tokens)) - 1, _READ_LENGTHS[-1]):
-            parts = [row[:-1][start : start + _READ_LENGTHS[-1]] for row in tokens]
+        step = _READ_LENGTHS[-1 if len(padded) == 1 else -2]  # this is when memory peaks
+        for start in range(0, max(map(len, tokens)) - 1, step):
+            parts = [row[:-1][start : start + step] for row in tokens]
             ids = np.zeros((len(padded), bucket(max(map(len, parts)), _READ_LENGTHS)), np.int32)
             counts = np.zeros(len(padded), np.int32)
             for row, part in enumerate(parts):
