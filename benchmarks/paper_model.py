@@ -1,5 +1,6 @@
 """A fast search with the paper's Transformer-XL, whose weights are random: POOL.jsonl."""
 
+import inspect
 import sys
 from typing import Any
 
@@ -11,6 +12,7 @@ from benchmarks import operations
 from benchmarks.contender import BEAM, choices
 from benchmarks.measuring import print_report
 from nc_doc_mt import formats
+from nc_doc_mt.backends.jax.placement import Placement
 from nc_doc_mt.backends.jax.tree_scorer import TreeScorer
 from nc_doc_mt.checkpoints.load import load_model
 from nc_doc_mt.checkpoints.loaded import LoadedModel
@@ -28,8 +30,10 @@ def main() -> None:
         lambda path, x: (rng.random(x.shape, np.float32) - 0.5) / 16 + (path[-1].key == "scale"),
         nn.unbox(abstract_parameters(module)),
     )
-    lm = TreeScorer(LoadedModel("Transformer-XL", module, params, tokenizer, tokenizer))
-    del params
+    model = LoadedModel("Transformer-XL", module, params, tokenizer, tokenizer)
+    chooses = "dtype" in inspect.signature(Placement).parameters  # version 0.1 runs this too
+    lm = TreeScorer(model, Placement(dtype="auto") if chooses else None)
+    del params, model
     [pool] = formats.read(sys.argv[1]).documents
     tokens = [sum(len(tokenizer.encode(c.text)) + 1 for c in s.candidates) for s in pool.sentences]
     flat = operations.of_flat_scoring(module.config, tokens, BEAM)

@@ -113,7 +113,7 @@ def paper_rows(document: Document, path: Path) -> list[Row]:
             "fast search": name,
             "seconds a document": process.report["seconds"],
             "% of flat scoring's operations": 100 * process.report["done"] / process.report["flat"],
-            "% of matrix rate": share_of_machine(
+            "% of float32's matrix rate": share_of_machine(
                 process.report["useful"], process.report["seconds"]
             ),
             "peak GiB": process.gib,

@@ -100,7 +100,7 @@ def _attend(
 
     logits, blocks = [], [(block.astype(config.dtype), view) for block, view in blocks]
     for block, view in blocks:
-        if length <= _FEW_QUERIES < block.keys.shape[-2]:  # the right side is repacked: see `dense`
+        if length <= _FEW_QUERIES < block.keys.shape[-2]:  # as in `_Dense`, the large side is left
             scores = product("bhkd,bhqd->bhkq", block.keys, grouped(query))
             scores = jax.lax.optimization_barrier(scores).swapaxes(2, 3)
         else:

@@ -10,7 +10,6 @@ import jax
 import numpy as np
 from flax import traverse_util
 from jax.sharding import NamedSharding, PartitionSpec
-from numpy._core._multiarray_umath import __cpu_features__
 
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core import turns
@@ -45,21 +44,23 @@ def fetch(arrays: Any) -> Any:
 
 def _has_vnni() -> bool:
     """Elsewhere int8 has measured no faster than float32, or has not been measured."""
+    from numpy._core._multiarray_umath import __cpu_features__
+
     return bool(__cpu_features__.get("AVX512VNNI"))
 
 
 class Placement:
     """A data x model mesh of this host's devices. Inputs go on the first axis, weights the other.
 
-    Hosts do not cooperate in inference: each takes documents of its own. `dtype` is the setting
-    of that name.
+    Hosts do not cooperate in inference: each takes documents of its own. `dtype` is a model's
+    `precision`.
     """
 
     def __init__(
         self,
         model_parallelism: int = 1,
         devices: Sequence[Any] | None = None,
-        dtype: str = "auto",
+        dtype: str = "float32",
     ) -> None:
         keep_compiled_programs()
         self.mesh = make_mesh(model_parallelism, devices or jax.local_devices())
