@@ -1,6 +1,5 @@
 """A fast search with the paper's Transformer-XL, whose weights are random: POOL.jsonl."""
 
-import inspect
 import sys
 from typing import Any
 
@@ -31,8 +30,7 @@ def main() -> None:
         nn.unbox(abstract_parameters(module)),
     )
     model = LoadedModel("Transformer-XL", module, params, tokenizer, tokenizer)
-    chooses = "dtype" in inspect.signature(Placement).parameters  # version 0.1 runs this too
-    lm = TreeScorer(model, Placement(dtype="auto") if chooses else None)
+    lm = TreeScorer(model, Placement(dtype="auto"))
     del params, model
     [pool] = formats.read(sys.argv[1]).documents
     tokens = [sum(len(tokenizer.encode(c.text)) + 1 for c in s.candidates) for s in pool.sentences]

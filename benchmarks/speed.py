@@ -103,10 +103,10 @@ def preset_rows(documents: Sequence[Document], path: Path) -> list[Row]:
 
 
 def paper_rows(document: Document, path: Path) -> list[Row]:
-    command = "benchmarks.paper_model", proposed([document], path)[1]
+    module, (_, pools) = "benchmarks.paper_model", proposed([document], path)
     runs = {
-        RELEASE: by_release(path.parent, "paper", *command),
-        "today": warm(*command),
+        RELEASE: by_release(path.parent, "paper", module, "fast", pools),  # its own script
+        "today": warm(module, pools),
     }
     return [
         {
