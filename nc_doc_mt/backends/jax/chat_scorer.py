@@ -31,7 +31,8 @@ class ChatScorer:
             for piece in subtrees([rest[1:] for rest in rests if rest[0] == root]):
                 batch = opening, np.array([root], np.int32), chat.placement.split(piece.tree)
                 edges, _ = tree_programs.score_tree(chat.module, chat.model.params, *batch)
+                scores = fetch(edges).astype(float)[0]
                 for ids, path in zip(piece.candidates, piece.paths, strict=True):
-                    found[root, *ids] = fetch(edges).astype(float)[0, path]
+                    found[root, *ids] = scores[path]
         pairs = zip(rests, replies, strict=True)
         return np.array([found[rest][-len(reply) :].sum() for rest, reply in pairs])
