@@ -17,6 +17,13 @@ _FIELD = re.compile(r"\{(text|context|translated|terms|note|source_lang|target_l
 # With the examples and a long sentence, this much fits into a context of 1,024 tokens.
 _MOST_TRANSLATED_BYTES = 1500
 _MOST_NOTE_CHARACTERS = 1000
+_LEADS = {
+    "sample": "The translation so far, not to be repeated",
+    "earlier": "Earlier text, not to be translated",
+    "terms": "Use these terms",
+    "note": "A note for the translator, not to be translated",
+    "instruction": "Follow this instruction",
+}
 
 
 @dataclass(frozen=True)
@@ -95,34 +102,18 @@ class Prompt:
         turns, samples, translated = [], list[str](), _newest(passage.translated)
         for source, target in translated:
             if source:
-                turns += [self._request(source, " ".join(samples)), self._reply(target)]
+                turns += [self._request(source, sample=" ".join(samples)), self._reply(target)]
                 samples = []
             else:
                 samples.append(target)
         sources = {source for source, _ in translated}
         earlier = " ".join(text for text in self._earlier(passage) if text not in sources)
-        details = _terms(passage), _note(passage), self.instruction
-        return [*turns, self._request(passage.text, " ".join(samples), earlier, *details)]
+        details = {"sample": " ".join(samples), "earlier": earlier, **_guidance(passage)}
+        return [*turns, self._request(passage.text, **details, instruction=self.instruction)]
 
-    def _request(
-        self,
-        text: str,
-        sample: str = "",
-        earlier: str = "",
-        terms: str = "",
-        note: str = "",
-        instruction: str | None = None,
-    ) -> str:
-        lines = [
-            sample and f"The translation so far, not to be repeated: {sample}",
-            earlier and f"Earlier text, not to be translated: {earlier}",
-            terms and f"Use these terms: {terms}",
-            note and f"A note for the translator, not to be translated: {note}",
-            instruction and f"Follow this instruction: {instruction}",
-            f"{self._labels[0]}: {text}",
-            f"{self._labels[1]}:",
-        ]
-        return "\n".join(filter(None, lines))
+    def _request(self, text: str, **details: str | None) -> str:
+        lines = [f"{_LEADS[name]}: {value}" for name, value in details.items() if value]
+        return "\n".join([*lines, f"{self._labels[0]}: {text}", f"{self._labels[1]}:"])
 
     def _reply(self, text: str) -> str:
         return f"{replies.OPENING}{text}{replies.CLOSING}" if self.delimited else text
@@ -132,8 +123,7 @@ class Prompt:
             "text": passage.text,
             "context": " ".join(self._earlier(passage)),
             "translated": " ".join(target for _, target in _newest(passage.translated)),
-            "terms": _terms(passage),
-            "note": _note(passage),
+            **_guidance(passage),
             "source_lang": self._names[0] or "another language",
             "target_lang": self._names[1] or "another language",
             "target_code": language(self.target_lang).code if self.target_lang else "",
@@ -152,9 +142,6 @@ def _newest(translated: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], .
     return translated[-max(1, sum(size <= _MOST_TRANSLATED_BYTES for size in sizes)) :]
 
 
-def _terms(passage: ModelInput) -> str:
-    return "; ".join(f"{source} = {target}" for source, target in passage.terms)
-
-
-def _note(passage: ModelInput) -> str:
-    return " ".join(passage.note.split())[:_MOST_NOTE_CHARACTERS]
+def _guidance(passage: ModelInput) -> dict[str, str]:
+    terms = "; ".join(f"{source} = {target}" for source, target in passage.terms)
+    return {"terms": terms, "note": " ".join(passage.note.split())[:_MOST_NOTE_CHARACTERS]}

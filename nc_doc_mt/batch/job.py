@@ -57,7 +57,7 @@ def run_shard(source: Source, shard: Shard, work: Work) -> int:
                 shard.complete(_fill(source, shard, work, manifest))
             except StorageError as error:
                 raise StorageError(f"{error}; run the same command again to resume") from error
-        shard.tidy()
+        shard.drop_journal()
         size = shard.size(survey.documents)
         incomplete = _summarized(f"{shard.path} is complete", _saved(shard, size))
         if source.is_folder and all(other.is_complete() for other in _siblings(shard)):
@@ -95,25 +95,22 @@ def _check_origin(shard: Shard, manifest: Manifest, confirmed: bool) -> None:
 def _fill(source: Source, shard: Shard, work: Work, manifest: Manifest) -> Journal:
     """A resumed job forms the groups of a clean one, so that its scores round alike."""
     if shard.manifest() is None:
-        shard.tidy()  # lines of unknown origin
-    journal, size, done = shard.journal(), shard.size(manifest.documents), 0
-    is_claimed = False
-    if journal:
-        logger.info("resuming after %d of %d documents", len(journal), size)
-    saved = (line for path in journal.paths() for line in path.read_bytes().splitlines())
+        shard.drop_journal()  # lines of unknown origin
+    journal, size, is_claimed = shard.journal(), shard.size(manifest.documents), False
+    if journal.size:
+        logger.info("resuming after %d of %d documents", journal.size, size)
+    saved = map(_result, journal.lines())
     with progress_bar(label="batch", unit="documents", total=size) as bar:
         for group in work.groups(source.every(shard.count, first=shard.index)):
-            for item, line in zip(group, saved, strict=False):
-                _check_match(source, item, _result(line))
-            if len(journal) < done + len(group):
-                lines = _lines(group, work)[len(journal) - done :]
+            done = list(itertools.islice(saved, len(group)))
+            _check_match(source, zip(group, done, strict=False))
+            if len(done) < len(group):
+                lines = _lines(group, work)
                 if not is_claimed:  # not before: a run that fails at once must not claim the folder
                     _check_origin(shard, manifest, work.confirmed)
                     shard.save_manifest(manifest)
                     is_claimed = True
-                for line in lines:
-                    journal.append(line)
-            done += len(group)
+                journal.extend(lines[len(done) :])
             bar.update(len(group))
     if not size:
         shard.save_manifest(manifest)
@@ -123,17 +120,13 @@ def _fill(source: Source, shard: Shard, work: Work, manifest: Manifest) -> Journ
 def _lines(group: Sequence[Item], work: Work) -> list[str]:
     """A group with a bad document is halved until that one stands alone."""
     try:
-        results = iter(list(work.translate([item for item in group if isinstance(item, Document)])))
+        results = list(work.translate([item for item in group if isinstance(item, Document)]))
     except DocumentError as error:
         if len(group) == 1:
             return [_skipped(group[0], error)]
         return _lines(group[: len(group) // 2], work) + _lines(group[len(group) // 2 :], work)
-    return [
-        _skipped(i, i.error)
-        if isinstance(i, BadDocument)
-        else formats.result_to_json(next(results))
-        for i in group
-    ]
+    lines = map(formats.result_to_json, results)
+    return [_skipped(i, i.error) if isinstance(i, BadDocument) else next(lines) for i in group]
 
 
 def _skipped(item: Item, error: UserError) -> str:
@@ -141,12 +134,13 @@ def _skipped(item: Item, error: UserError) -> str:
     return json.dumps({"id": item.id, "error": str(error)}, ensure_ascii=False)
 
 
-def _check_match(source: Source, item: Item, result: DocumentResult | None) -> None:
+def _check_match(source: Source, pairs: Iterable[tuple[Item, DocumentResult | None]]) -> None:
     """The digest of an input differs between releases, but its text does not."""
-    if result and isinstance(item, Document):
-        sources = [s.sentence.source for s in result.sentences]
-        if result.id != item.id or sources != [s.source for s in item.sentences]:
-            raise UserError(f"the job's output was made from other input than {source.path}")
+    for item, result in pairs:
+        if result and isinstance(item, Document):
+            sources = [s.sentence.source for s in result.sentences]
+            if result.id != item.id or sources != [s.source for s in item.sentences]:
+                raise UserError(f"the job's output was made from other input than {source.path}")
 
 
 def merge(folder: PathLike, output: PathLike | None, path: str | None, options: ReadOptions) -> int:
@@ -161,28 +155,18 @@ def merge(folder: PathLike, output: PathLike | None, path: str | None, options: 
     missing = [str(shard.index) for shard in _siblings(first) if not shard.is_complete()]
     if missing:
         listed = ", ".join(missing[:20]) + ", ..." * (len(missing) > 20)
-        raise UserError(
-            f"{folder}: {len(missing)} of {first.count} shards are unfinished: {listed}"
-        )
-    source = _source_of(manifest, path, options)
+        count = f"{len(missing)} of {first.count}"
+        raise UserError(f"{folder}: {count} shards are unfinished: {listed}")
+    recorded = dict(manifest.source)
+    recorded_path = recorded.pop("path")
+    source = Source(path or recorded_path, ReadOptions(**recorded | options.given()))
     is_changed = manifest.settings and source.survey.digest != manifest.input
     if is_changed or source.survey.documents != manifest.documents:
         raise UserError(f"{folder} holds output made from other input than {source.path}")
     with _read_before():
-        for item, result in zip(source.items(), _interleaved(first, manifest), strict=True):
-            _check_match(source, item, result)
+        _check_match(source, zip(source.items(), _interleaved(first, manifest), strict=True))
         _write(source, _interleaved(first, manifest), output)
     return _summarized("merged", _interleaved(first, manifest))
-
-
-def _source_of(manifest: Manifest, path: str | None, options: ReadOptions) -> Source:
-    recorded = dict(manifest.source)
-    recorded_path = recorded.pop("path")
-    for name, value in recorded.items():
-        if getattr(options, name) == getattr(ReadOptions(), name):
-            given: Any = tuple(value) if isinstance(value, list) else value
-            options = dataclasses.replace(options, **{name: given})
-    return Source(path or recorded_path, options)
 
 
 def _write(
@@ -191,7 +175,7 @@ def _write(
     if output and absolute(output) in map(absolute, source.files()):
         raise UserError(f"{output} is also an input; write to another file")
     if not source.is_folder:
-        formats.write_streamed_results(source.path, source.options, results, output)
+        formats.write_results(formats.streamed(source.path, source.options), results, output)
     elif output and extension(output) == ".jsonl":
         formats.write_results(formats.Corpus(source.path, JSONL, ()), results, output)
     elif output:
@@ -210,8 +194,8 @@ def _mirror(source: Source, results: Iterator[DocumentResult | None], folder: ep
         ]
         if len(items) != 1 or len(items[0].id) > len(article):  # else it could not be read
             files.make_folder((folder / article).parent)
-            path = files.as_path(source.path) / article
-            formats.write_streamed_results(path, source.options, own, folder / article)
+            corpus = formats.streamed(files.as_path(source.path) / article, source.options)
+            formats.write_results(corpus, own, folder / article)
 
 
 def _siblings(shard: Shard) -> list[Shard]:

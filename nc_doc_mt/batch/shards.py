@@ -3,7 +3,7 @@
     results.jsonl-00001-of-00004             a line for each of documents 1, 5, 9, ...
     results.jsonl-00001-of-00004.COMPLETED
     .batch/00001-of-00004.json               what the shard was made from
-    .batch/00001-of-00004/START-END.jsonl    the lines so far, until the shard is complete
+    .batch/00001-of-00004/START-END.jsonl    each group's lines, until the shard is complete
 
 Every file is written once and whole, because a bucket cannot append.
 """
@@ -11,8 +11,7 @@ Every file is written once and whole, because a bucket cannot append.
 import contextlib
 import dataclasses
 import re
-import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,8 +19,6 @@ from etils import epath
 
 from nc_doc_mt.core import files, stored
 from nc_doc_mt.core.errors import UserError
-
-LINES_PER_PART = 500  # single lines are joined, so that a large shard is not millions of files
 
 # Version 1 held only a hash of its settings, which nothing can be compared with.
 _MANIFEST = stored.Format("the job's manifest", (lambda fields: {**fields, "settings": None},))
@@ -123,61 +120,35 @@ class Shard:
         return Journal(self._private())
 
     def complete(self, journal: "Journal") -> None:
-        _concatenate(journal.paths(), self.path)
+        with files.atomic_write(self.path) as file:
+            file.writelines(journal.lines())
         files.write_text(self._marker, "")
 
-    def tidy(self) -> None:
-        """Removes the journal, and any half-written file that a killed run left."""
+    def drop_journal(self) -> None:
         if self._private().exists():
             self._private().rmtree()
-        for folder in (self.folder, self.folder / ".batch"):
-            for name in _names(folder):
-                if self.name in name and name.startswith(".") and name.endswith(".partial"):
-                    (folder / name).unlink(missing_ok=True)
 
 
 class Journal:
-    """The first `len(journal)` lines of a shard, as files named for their range of lines."""
+    """The first `size` lines of a shard, in files that are named for their range of lines."""
 
     def __init__(self, folder: epath.Path) -> None:
-        self._folder = folder
-        self._ranges: list[tuple[int, int]] = []
-        found = (re.fullmatch(r"(\d+)-(\d+)\.jsonl", name) for name in _names(folder))
-        # The longest first: a run may have died between joining lines and removing them.
-        for start, minus_end in sorted((int(m[1]), -int(m[2])) for m in found if m):
-            if start == len(self):
-                self._ranges.append((start, -minus_end))
+        self._folder, self._parts, self.size = folder, list[epath.Path](), 0
+        for name in _names(folder):
+            found = re.fullmatch(r"(\d+)-(\d+)\.jsonl", name)
+            if found and int(found[1]) == self.size:
+                self._parts.append(folder / name)
+                self.size = int(found[2])
 
-    def __len__(self) -> int:
-        return self._ranges[-1][1] if self._ranges else 0
+    def lines(self) -> Iterator[bytes]:
+        for part in self._parts:
+            yield from part.read_bytes().splitlines(keepends=True)
 
-    def _path(self, start: int, end: int) -> epath.Path:
-        return self._folder / f"{start:09d}-{end:09d}.jsonl"
-
-    def paths(self, first: int = 0) -> list[epath.Path]:
-        return [self._path(*span) for span in self._ranges[first:]]
-
-    def append(self, line: str) -> None:
-        files.make_folder(self._folder)
-        span = (len(self), len(self) + 1)
-        with files.atomic_write(self._path(*span)) as file:
-            file.write(f"{line}\n".encode(errors="replace"))
-        self._ranges.append(span)
-        newest = self._ranges[-LINES_PER_PART:]
-        start, end = newest[0][0], newest[-1][1]
-        if len(newest) == end - start == LINES_PER_PART:
-            singles = self.paths(-LINES_PER_PART)
-            _concatenate(singles, self._path(start, end))
-            self._ranges[-LINES_PER_PART:] = [(start, end)]
-            for single in singles:
-                single.unlink()
-
-
-def _concatenate(parts: Iterable[epath.Path], target: epath.Path) -> None:
-    with files.atomic_write(target) as whole:
-        for part in parts:
-            with part.open("rb") as file:
-                shutil.copyfileobj(file, whole)
+    def extend(self, lines: Sequence[str]) -> None:
+        start, self.size = self.size, self.size + len(lines)
+        self._parts.append(files.make_folder(self._folder) / f"{start:09d}-{self.size:09d}.jsonl")
+        with files.atomic_write(self._parts[-1]) as file:
+            file.writelines(f"{line}\n".encode(errors="replace") for line in lines)
 
 
 def _names(folder: epath.Path) -> list[str]:

@@ -56,17 +56,13 @@ class Source:
 
     def __post_init__(self) -> None:
         for path in self.files():
-            if path == "-" or (os.path.exists(path) and _is_pipe(path)):
+            if path == "-" or _is_pipe(path):
                 raise UserError(f"{path}: a batch reads its input more than once; name a file")
 
     def files(self) -> list[str]:
         """The input's path, and those of the files that go with it."""
-        others = (
-            self.options.docids,
-            self.options.source,
-            self.options.pins,
-            *self.options.candidates,
-        )
+        options = self.options
+        others = (options.docids, options.source, options.pins, *options.candidates)
         return [self.path, *(os.fspath(other) for other in others if other)]
 
     @functools.cached_property
@@ -124,8 +120,7 @@ class Source:
 
     def description(self) -> dict[str, Any]:
         """The path and the options that were given, as JSON, and valid from any folder."""
-        usual = ReadOptions()
-        given = {k: v for k, v in vars(self.options).items() if v != getattr(usual, k)}
+        given = self.options.given()
         for name in given.keys() & {"docids", "source", "pins"}:
             given[name] = absolute(given[name])
         for name in given.keys() & {"candidates", "references"}:
@@ -157,4 +152,4 @@ def _files_under(folder: epath.Path) -> Iterator[str]:
 
 
 def _is_pipe(path: str) -> bool:
-    return not os.path.isfile(path) and not os.path.isdir(path)
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))

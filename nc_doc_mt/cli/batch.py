@@ -44,8 +44,8 @@ def _translate(args: argparse.Namespace, path: str | None) -> int:
     shard = batch.Shard(as_path(args.output_dir), *_share(args))
     source = batch.Source(path, inputs.read_options(args))
     survey, context = source.survey, model_options.read_context(args)
-    translator, memory = model_options.build_translator(args), inputs.read_memory(args)
-    model_options.check_feature_weights(translator.settings, survey.samples)
+    translator = model_options.build_translator(args, survey.samples)
+    memory = inputs.read_memory(args)
     decode = translator.rerank_all if survey.has_candidates else translator.translate_all
     work = batch.Work(
         lambda documents: decode([*map(memory.pin, documents)], context),

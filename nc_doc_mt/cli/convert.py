@@ -26,11 +26,10 @@ _LONGEST_NAME = 3  # words
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_input_options(parser, pool=True, references=True)
-    parser.add_argument(
-        "-o", "--output", metavar="FILE", help="*.tmx is a memory (default: stdout)"
-    )
-    parser.add_argument("--source-lang", metavar="CODE", help="guides sentence splitting")
-    parser.add_argument("--target-lang", metavar="CODE", help="guides the undoing of tokenisation")
+    add = parser.add_argument
+    add("-o", "--output", metavar="FILE", help="*.tmx is a memory (default: stdout)")
+    add("--source-lang", metavar="CODE", help="guides sentence splitting")
+    add("--target-lang", metavar="CODE", help="guides the undoing of tokenisation")
 
 
 def run(args: argparse.Namespace) -> None:

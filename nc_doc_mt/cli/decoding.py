@@ -27,12 +27,8 @@ logger = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser, *, pool: bool) -> None:
     inputs.add_input_options(parser, pool=pool)
-    parser.add_argument(
-        "-o",
-        "--output",
-        metavar="FILE",
-        help="*.jsonl adds scores; any other name keeps the input's format (default: stdout)",
-    )
+    what = "*.jsonl adds scores; any other name keeps the input's format (default: stdout)"
+    parser.add_argument("-o", "--output", metavar="FILE", help=what)
     parser.add_argument("--report", metavar="FILE.html", help="a page on what was chosen, and why")
     model_options.add_model_options(parser)
     model_options.add_cache_options(parser)
@@ -60,8 +56,7 @@ def decode(
 ) -> int:
     """Translates or reranks, writes the results and any report, and returns the exit status."""
     context = model_options.read_context(args)
-    translator = model_options.build_translator(args)
-    model_options.check_feature_weights(translator.settings, documents)
+    translator = model_options.build_translator(args, documents)
     if propose:
         results = list(translator.translate_all(documents, context, related=related))
     else:
@@ -69,13 +64,13 @@ def decode(
     write(results)
     if args.report:
         _write_report(args.report, title, translator, context, results)
-    return finish(results, translator)
-
-
-def finish(results: Sequence[DocumentResult], translator: "Translator | None" = None) -> int:
-    """Says what servers were asked for and what is to be reviewed. Returns the exit status."""
-    for used in translator.usage() if translator else ():
+    for used in translator.usage():
         logger.info("used %s", used)
+    return _reviewed(results)
+
+
+def _reviewed(results: Sequence[DocumentResult]) -> int:
+    """Says what is to be reviewed, and returns the exit status."""
     flagged = [
         (pool_of(result).locate(index), sentence)
         for result in results

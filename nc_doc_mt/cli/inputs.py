@@ -1,6 +1,7 @@
 """The options that say what to read, shared by every command that takes text."""
 
 import argparse
+import dataclasses
 import logging
 import os
 import sys
@@ -24,127 +25,65 @@ _INPUTS = (
 )
 
 
+def add_repeated(
+    group: argparse._ActionsContainer, name: str, metavar: str, help: str, type: Any = str
+) -> None:
+    """Adds an option whose value is the list of all that were given."""
+    text = f"{help}; may repeat"
+    group.add_argument(name, action="append", default=[], type=type, metavar=metavar, help=text)
+
+
 def add_input_options(
     parser: argparse.ArgumentParser, *, pool: bool = False, references: bool = False
 ) -> None:
     """Adds INPUT and its options; with `pool`, also those for other systems' candidates."""
+    what = "a pool, an n-best list, or the source of --candidates" if pool else "the documents"
     parser.add_argument(
-        "input",
-        metavar="INPUT",
-        nargs="?" if pool else None,
-        help=("a pool, an n-best list, or the source of --candidates" if pool else "the documents")
-        + "; - is standard input",
+        "input", metavar="INPUT", nargs="?" if pool else None, help=f"{what}; - is standard input"
     )
     group = add_format_options(parser)
-    group.add_argument(
-        "--prose",
-        dest="format",
-        action="store_const",
-        const="prose",
-        help="running text: split it into sentences, and keep its paragraphs",
-    )
-    group.add_argument("--glossary", metavar="FILE", help="TBX, or a table of terms")
-    group.add_argument(
-        "--memory",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="TMX, or a table of sources and translations; pins exact matches; may repeat",
-    )
-    group.add_argument(
-        "--pins",
-        metavar="FILE",
-        help="a line for each sentence; one with text fixes its translation",
-    )
-    group.add_argument(
-        "--retranslate",
-        action="store_true",
-        help="replace existing translations, except locked, approved and corrected ones",
-    )
+    add = group.add_argument
+    add("--prose", dest="format", action="store_const", const="prose", help="split running text")
+    add("--glossary", metavar="FILE", help="TBX, or a table of terms")
+    add_repeated(group, "--memory", "FILE", "TMX, or a table of translations; pins exact matches")
+    add("--pins", metavar="FILE", help="a line for each sentence; any text fixes its translation")
+    add("--retranslate", action="store_true", help="keep only locked, approved or corrected text")
     if references:
-        group.add_argument(
-            "--ref", action="append", default=[], metavar="FILE", help="references; may repeat"
-        )
+        add_repeated(group, "--ref", "FILE", "references")
     if pool:
-        _add_candidate_options(parser)
+        group = parser.add_argument_group("other systems' candidates")
+        add = group.add_argument
+        add("--source", metavar="FILE", help="of a list, a pool or a result; gives the layout")
+        add_repeated(group, "--candidates", "FILE", "one system's output for the input")
+        add("--score-feature", metavar="NAME", help="the list's proposal score; or total, or none")
+        add("--log-base", choices=("2", "e"), help="fairseq's: e before 2020 (default: 2)")
 
 
 def add_format_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Adds the options for a command that names its files in its own way."""
-    group = parser.add_argument_group("input")
-    group.add_argument(
-        "--docids", metavar="FILE", help="one id per line; a run of equal ids is a document"
-    )
-    group.add_argument(
-        "--format",
-        choices=registry.NAMES,
-        metavar="NAME",
-        help=f"override the detected format: {', '.join(registry.NAMES)}",
-    )
-    group.add_argument("--encoding", metavar="NAME", help="override the detected encoding")
-    group.add_argument(
-        "--collection", metavar="NAME", help="the collection of a WMT XML file (default: general)"
-    )
-    group.add_argument(
-        "--no-restore",
-        dest="restore",
-        action="store_false",
-        help="leave subwords, escapes and tokenisation as they are",
-    )
+    group = parser.add_argument_group("input", "the format and the encoding are detected")
+    add = group.add_argument
+    add("--docids", metavar="FILE", help="one id per line; a run of equal ids is a document")
+    add("--format", choices=registry.NAMES, metavar="NAME", help="one of %(choices)s")
+    add("--encoding", metavar="NAME", help="such as utf-8 or gb18030")
+    add("--collection", metavar="NAME", help="the collection of a WMT XML file (default: general)")
+    add("--no-restore", dest="restore", action="store_false", help="keep subwords and tokenisation")
     return group
-
-
-def _add_candidate_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("other systems' candidates")
-    group.add_argument(
-        "--source",
-        metavar="FILE",
-        help="the source of a list, a pool or a result; gives the layout",
-    )
-    group.add_argument(
-        "--candidates",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="one system's output for the input; may repeat",
-    )
-    group.add_argument(
-        "--score-feature",
-        metavar="NAME",
-        help="the field of an n-best list that is the proposal score; or total, or none",
-    )
-    group.add_argument(
-        "--log-base", choices=("2", "e"), help="of fairseq's scores: e before 2020 (default: 2)"
-    )
 
 
 def read_options(args: argparse.Namespace) -> formats.ReadOptions:
     """Returns the options for `formats`, from whichever of them the command has."""
     if _input_paths(args).count("-") > 1:
         raise UserError("only one file can come from standard input")
-    given = vars(args)
-    names = ("format", "encoding", "docids", "collection", "source", "score_feature")
-    plain = {
-        name: given[name] for name in (*names, "pins", "log_base", "retranslate") if name in given
-    }
-    return formats.ReadOptions(
-        **plain,
-        **_languages(args),
-        candidates=tuple(given.get("candidates") or ()),
-        references=tuple(given.get("ref") or ()),
-        restore=given.get("restore", True),
-    )
-
-
-def _languages(args: argparse.Namespace) -> dict[str, Any]:
-    """Those of the options, or else of the preset and the gin files."""
-    found = {name: getattr(args, name, None) for name in ("source_lang", "target_lang")}
-    if hasattr(args, "preset") and (args.preset or args.gin_file or args.gin_bindings):
+    given = {**vars(args), "references": getattr(args, "ref", None)}
+    if "preset" in args and (args.preset or args.gin_file or args.gin_bindings):
         from nc_doc_mt.pipeline.settings import configured
 
         settings = configured(args.preset, args.gin_file, args.gin_bindings, args.gin_search_paths)
-        return {name: code or getattr(settings, name) for name, code in found.items()}
-    return found
+        for name in ("source_lang", "target_lang"):
+            given[name] = given[name] or getattr(settings, name)
+    names = (field.name for field in dataclasses.fields(formats.ReadOptions))
+    return formats.ReadOptions(**{n: given[n] for n in names if given.get(n) not in (None, [])})
 
 
 def read_input(args: argparse.Namespace, *, needs_source: bool = True) -> formats.Corpus:
@@ -182,7 +121,7 @@ def _check_glossary(glossary: Glossary, name: str, corpus: formats.Corpus) -> No
     if idle := glossary.idle_acronyms(sentence.source for sentence in corpus.sentences):
         advice = "to match an ordinary word, write it with small letters"
         logger.info("%s: as acronyms, %s match only in capitals; %s", name, ", ".join(idle), advice)
-    if not any(map(glossary.applies_to, corpus.documents)):
+    if not any(glossary.occurrences(sentence.source) for sentence in corpus.sentences):
         logger.warning("%s: no term of its first column occurs in %s", name, corpus.name)
 
 

@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING, Any
 from nc_doc_mt import formats
 from nc_doc_mt.backends.model import DTYPES
 from nc_doc_mt.cli.gin_options import add_gin_options
-from nc_doc_mt.cli.inputs import read_glossary
+from nc_doc_mt.cli.inputs import add_repeated, read_glossary
 from nc_doc_mt.core.documents import Document
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.scores.registry import NAMES
 from nc_doc_mt.search.beam import MODES
+from nc_doc_mt.text.sentences import split_sentences
 
 if TYPE_CHECKING:
     from nc_doc_mt.pipeline import Translator
     from nc_doc_mt.pipeline.settings import Settings
 
+_PRESETS = "de-en, de-en-small, fr-en, zh-en, en-de, en-fr, any, any-en, llm"
 _SETTINGS = (
     *("proposal", "channel", "lm", "source_lang", "target_lang", "requests", "dtype"),
     *("k", "sample", "seed", "beam", "mode", "search", "vary", "protect"),
@@ -32,11 +34,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "a CTranslate2 folder, or a server such as http://127.0.0.1:8080/v1",
     )
     add = group.add_argument
-    add(
-        "--preset",
-        metavar="NAME",
-        help="de-en, de-en-small, fr-en, zh-en, en-de, en-fr, any, any-en, llm, or a gin file",
-    )
+    add("--preset", metavar="NAME", help=f"{_PRESETS}, or a gin file")
     add("--proposal", metavar="MODEL", action="append", help="offers candidates; may repeat")
     add("--channel", metavar="MODEL", help="translates back into the source language")
     add("--lm", metavar="MODEL", help="a language model of target-language documents")
@@ -44,45 +42,24 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--target-lang", metavar="CODE", help="an ISO code (default: en)")
     add("--documents", type=int, metavar="N", help="that advance together on each device")
     add("--dtype", choices=DTYPES, help="precision (default: float32, or auto with --search fast)")
-    add = parser.add_argument_group("servers and LLMs").add_argument
+    group = parser.add_argument_group("servers and LLMs")
+    add = group.add_argument
     add("--instruction", metavar="TEXT", help="added to the request: register, audience, style")
     add("--requests", type=int, metavar="N", help="sent to a server side by side (default: 4)")
     add("--request-body", type=_json_object, metavar="JSON", help="further fields of a request")
-    add(
-        "--key-env",
-        action="append",
-        default=[],
-        type=_host_and_variable,
-        metavar="HOST=VARIABLE",
-        help="send the key in this environment variable to this host; may repeat",
-    )
-    add = parser.add_argument_group("search").add_argument
+    what = "send the key in this environment variable to this host"
+    add_repeated(group, "--key-env", "HOST=VARIABLE", what, _host_and_variable)
+    group = parser.add_argument_group("search")
+    add = group.add_argument
     add("-k", type=int, metavar="N", help="candidates per sentence (default: 16, or a preset's)")
     add("--sample", action="store_const", const=True, help="sample candidates; no beam search")
     add("--seed", type=int, metavar="N", help="for random choices (default: 0)")
     add("-b", dest="beam", type=int, metavar="N", help="document beam (default: 5)")
-    add(
-        "--weights",
-        action="append",
-        default=[],
-        metavar="W",
-        help="as lm=1,proposal=1,channel=2,length=1, or tune's file; may repeat",
-    )
-    add(
-        "--score",
-        action="append",
-        default=[],
-        type=_named_function,
-        metavar="NAME=module:function",
-        help="a score of your own, with weight 1; may repeat",
-    )
-    add(
-        "--no-protect",
-        dest="protect",
-        action="store_const",
-        const=False,
-        help="links, placeholders, tags and the like go to the models as they are",
-    )
+    add_repeated(group, "--weights", "W", "as lm=1,proposal=1,channel=2,length=1, or tune's file")
+    what = "a score of your own, with weight 1"
+    add_repeated(group, "--score", "NAME=module:function", what, _named_function)
+    what = "links, placeholders, tags and the like go to the models as they are"
+    add("--no-protect", dest="protect", action="store_const", const=False, help=what)
     add("--vary", metavar="KINDS", help="revise the draft: some of context,pronouns,terms, or none")
     add("--mode", choices=MODES, help="rerank in context (default), alone, or not at all")
     add("--search", choices=("exact", "fast"), help="presets are fast; exact is for studies")
@@ -108,8 +85,10 @@ def read_settings(args: argparse.Namespace) -> "Settings":
     return settings.updated({**options, "scores": dict(args.score), "key_env": keys})
 
 
-def build_translator(args: argparse.Namespace) -> "Translator":
+def build_translator(args: argparse.Namespace, documents: Sequence[Document] = ()) -> "Translator":
+    """The `documents` show which features a weight may name."""
     settings, glossary = read_settings(args), read_glossary(args)
+    _check_feature_weights(settings, documents)
 
     from nc_doc_mt.pipeline import Translator
 
@@ -143,13 +122,11 @@ def read_context(args: argparse.Namespace) -> tuple[str, ...]:
     """The sentences of --context. A line that holds a paragraph is split."""
     if args.context is None:
         return ()
-    from nc_doc_mt.text.sentences import split_sentences
-
     lines = formats.read_lines(args.context, getattr(args, "encoding", None))
     return tuple(sentence for line in lines for sentence in split_sentences(line))
 
 
-def check_feature_weights(settings: "Settings", documents: Sequence[Document]) -> None:
+def _check_feature_weights(settings: "Settings", documents: Sequence[Document]) -> None:
     """Refuses a weight that names no score: most likely it is misspelt."""
     sentences = [sentence for document in documents for sentence in document.sentences]
     given = {name for s in sentences for candidate in s.candidates for name in candidate.features}

@@ -40,8 +40,6 @@ def checked(corpus: Corpus) -> Sequence[Pool]:
 def score(args: argparse.Namespace, pools: Sequence[Pool]) -> Scored:
     """Loads the models that have a weight and are needed, and computes the missing scores."""
     context = model_options.read_context(args)
-    translator = model_options.build_translator(args)
-    settings = translator.settings
-    model_options.check_feature_weights(settings, pools)
+    translator = model_options.build_translator(args, pools)
     scored, search = translator.for_trials(pools, context)
-    return Scored(scored, search.remembering(), settings.weights)
+    return Scored(scored, search.remembering(), translator.settings.weights)

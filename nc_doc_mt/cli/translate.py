@@ -15,13 +15,7 @@ logger = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     decoding.add_arguments(parser, pool=False)
-    parser.add_argument(
-        "--exclude",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="where INPUT and -o are folders, files or folders to leave out; may repeat",
-    )
+    inputs.add_repeated(parser, "--exclude", "GLOB", "files or folders to leave out of a folder")
 
 
 def run(args: argparse.Namespace) -> int | None:

@@ -14,9 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-o", "--output", metavar="WEIGHTS.json", help="for --weights (default: standard output)"
-    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="for --weights (default: stdout)")
     add = parser.add_argument_group("tuning", "--weights is where tuning starts").add_argument
     add("--grid", choices=GRIDS, default="wide", help="paper has 196 settings (default: wide)")
     add(

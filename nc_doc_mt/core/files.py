@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 import filelock
+import platformdirs
 from etils import epath
 
 from nc_doc_mt.core import gcs, interrupts, partial_files
@@ -147,8 +148,7 @@ def local_copy(path: PathLike) -> pathlib.Path:
     generations = gcs.generations(name)
     if not generations:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-    cache = pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache")
-    home = cache / "nc-doc-mt" / "gs" / _digest(name)
+    home = platformdirs.user_cache_path("nc-doc-mt") / "gs" / _digest(name)
     version = home / _digest(repr(sorted(generations.items())))
     with writing(home):
         home.mkdir(parents=True, exist_ok=True)
@@ -177,6 +177,6 @@ def sole_writer(lock_path: PathLike, what: str) -> Iterator[None]:
         with writing(lock_path):
             try:
                 stack.enter_context(lock)
-            except (filelock.Timeout, gcs.LeaseTakenError):
+            except filelock.Timeout:
                 raise UserError(f"{what} is being written by another process") from None
         yield

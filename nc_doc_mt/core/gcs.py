@@ -9,6 +9,8 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
+import filelock
+
 from nc_doc_mt.core.errors import StorageError, UserError, first_line, needs_extra
 
 logger = logging.getLogger(__name__)
@@ -60,15 +62,12 @@ def generations(path: str) -> dict[str, str]:
     }
 
 
-class LeaseTakenError(Exception):
-    """A living process holds the lease."""
-
-
 class Lease:
     """A lock in a bucket: an object that its holder keeps rewriting.
 
     Every write is conditional on the object's generation, so only one of two rivals succeeds. A
     newcomer watches an existing lease and takes it if it stands still; no clocks are compared.
+    Where its holder lives, it is refused as a lock on a disk is, with `filelock.Timeout`.
     """
 
     def __init__(self, path: str, what: str) -> None:
@@ -83,7 +82,7 @@ class Lease:
     def __enter__(self) -> None:
         self._generation = self._abandoned_generation()
         if not self._write():
-            raise LeaseTakenError
+            raise filelock.Timeout(self._path)
         self._renewer.start()
 
     def __exit__(self, *exception: object) -> None:
@@ -111,7 +110,7 @@ class Lease:
             time.sleep(RENEW_SECONDS / 2)
             previous, seen = seen, self._current_generation()
             if seen not in (previous, 0):
-                raise LeaseTakenError
+                raise filelock.Timeout(self._path)
         return seen
 
     def _write(self) -> bool:

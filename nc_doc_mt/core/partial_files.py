@@ -38,7 +38,10 @@ def replacing(target: Path) -> Iterator[IO[bytes]]:
 
 @contextlib.contextmanager
 def _among_writers(folder: Path, stem: str) -> Iterator[None]:
-    """A folder's writers share a lock on it. To one who gets it alone, partial files are dead."""
+    """Holds the lock that a folder's writers share, and deletes what crashed ones have left.
+
+    If we get the lock exclusively, no writer is running, so any partial file is from a crash.
+    """
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # not every system can lock a folder
             descriptor = os.open(folder, os.O_RDONLY)

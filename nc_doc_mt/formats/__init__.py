@@ -4,9 +4,9 @@ from nc_doc_mt.formats.corpus import BadDocument, Corpus, ReadOptions
 from nc_doc_mt.formats.jsonl import pool_to_json, result_from_json, result_to_json
 from nc_doc_mt.formats.lines import iter_lines, read_lines
 from nc_doc_mt.formats.parallel import Parallel, read_parallel
-from nc_doc_mt.formats.reading import read, stream
+from nc_doc_mt.formats.reading import read, stream, streamed
 from nc_doc_mt.formats.registry import is_translatable
-from nc_doc_mt.formats.writing import write_pools, write_results, write_streamed_results
+from nc_doc_mt.formats.writing import write_pools, write_results
 
 __all__ = [
     "BadDocument",
@@ -22,7 +22,7 @@ __all__ = [
     "result_from_json",
     "result_to_json",
     "stream",
+    "streamed",
     "write_pools",
     "write_results",
-    "write_streamed_results",
 ]

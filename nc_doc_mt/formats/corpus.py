@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from nc_doc_mt.core.documents import Document, Sentence
@@ -29,8 +29,8 @@ class ReadOptions:
     source_lang: str | None = None
     target_lang: str | None = None
     source: PathLike | None = None
-    candidates: tuple[PathLike, ...] = ()
-    references: tuple[PathLike, ...] = ()
+    candidates: Sequence[PathLike] = ()
+    references: Sequence[PathLike] = ()
     score_feature: str | None = None
     restore: bool = True
     every_line: bool = False
@@ -39,6 +39,11 @@ class ReadOptions:
     log_base: str | None = None
     retranslate: bool = False
     links: Links | None = None
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        defaults = {field.name: field.default for field in fields(self)}
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,7 @@ class Format:
         decoded: It is a decoder's list of candidates.
         restorable: Its text may be tokenised, escaped or split into subwords.
         labelled: It marks its source as such, which so never stands for a translation.
+        streams: It is read a document at a time, so that a file may be of any size.
         one_piece: Its markup runs from sentence to sentence, so --docids cannot divide it.
         by_cue: Of subtitles, turns a block of sentences into one with a sentence for each cue.
     """
@@ -106,17 +112,21 @@ class Format:
     decoded: bool = False
     restorable: bool = False
     labelled: bool = False
+    streams: bool = False
     one_piece: bool = False
     by_cue: Callable[[Block], Block] | None = None
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """A file's documents, and the layout in which to write their translations."""
+    """A file's documents, and the layout in which to write their translations.
+
+    The `pieces` of a corpus that is streamed can be gone through only once.
+    """
 
     name: str
     format: Format
-    pieces: tuple[Piece, ...]
+    pieces: Iterable[Piece]
 
     @property
     def blocks(self) -> list[Block]:

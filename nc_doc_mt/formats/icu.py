@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats import inline
-from nc_doc_mt.formats.inline import CODE, Atom
+from nc_doc_mt.formats.inline import Atom
+from nc_doc_mt.text.spans import CODE
 
 _CHOICE = re.compile(r"\{\s*([^\s{},]+)\s*,\s*(plural|select|selectordinal)\s*,(\s*offset:\s*\d+)?")
 _BRANCH = re.compile(r"\s*([^\s{}]+)\s*\{")

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from nc_doc_mt.text.sentences import join_lines, sentence_spans
+from nc_doc_mt.text.spans import CODE, paired
 
-TEXT, SPACE, CODE, OPEN, CLOSE = "text", "space", "code", "open", "close"
+TEXT, SPACE = "text", "space"
 WORDING = (TEXT, SPACE)
 NUMBERED = re.compile(r"</?g\d+>|<x\d+/>")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -49,18 +50,8 @@ def has_words(atoms: Sequence[Atom]) -> bool:
 
 def partners(atoms: Sequence[Atom]) -> dict[int, int]:
     """Maps the index of each half of a properly nested pair to that of the other half."""
-    found: dict[int, int] = {}
-    stack: list[int] = []
-    for index, atom in enumerate(atoms):
-        if atom.kind == OPEN:
-            stack.append(index)
-        elif atom.kind == CLOSE:
-            near = range(len(stack) - 1, max(-1, len(stack) - 20), -1)
-            depth = next((at for at in near if atoms[stack[at]].key == atom.key), None)
-            if depth is not None:
-                found[index], found[stack[depth]] = stack[depth], index
-                del stack[depth:]
-    return found
+    pairs = paired((atom.kind, atom.key) for atom in atoms)
+    return pairs | {closing: opening for opening, closing in pairs.items()}
 
 
 def sentences(atoms: Sequence[Atom], language: str) -> Iterator[tuple[int, int]]:

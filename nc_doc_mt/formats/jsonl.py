@@ -55,25 +55,23 @@ def result_from_json(line: str, place: str = "result") -> DocumentResult:
 
 
 def _sentence_fields(sentence: Sentence) -> dict[str, Any]:
-    fields: dict[str, Any] = {"source": sentence.source}
-    if sentence.references:
-        fields["references"] = list(sentence.references)
-    if sentence.pinned is not None:
-        fields["pinned"] = sentence.pinned
-    if sentence.candidates:
-        fields["candidates"] = [_candidate_fields(candidate) for candidate in sentence.candidates]
+    fields = {
+        "source": sentence.source,
+        "references": sentence.references or None,
+        "pinned": sentence.pinned,
+        "candidates": [*map(_candidate_fields, sentence.candidates)] or None,
+    }
     return _with_extra(fields, sentence.extra)
 
 
 def _candidate_fields(candidate: Candidate) -> dict[str, Any]:
-    fields: dict[str, Any] = {"text": candidate.text}
-    for name in _SCORES:
-        if (score := getattr(candidate, name)) is not None:
-            fields[name] = float(score)
-    if candidate.features:
-        fields["features"] = dict(candidate.features)
-    if candidate.review:
-        fields["review"] = list(candidate.review)
+    fields = {
+        "text": candidate.text,
+        "proposal": candidate.proposal,
+        "channel": candidate.channel,
+        "features": dict(candidate.features) or None,
+        "review": candidate.review or None,
+    }
     return _with_extra(fields, _further_fields(candidate))
 
 
@@ -87,7 +85,7 @@ def _result_fields(result: SentenceResult) -> dict[str, Any]:
         "source": result.sentence.source,
         "translation": result.translation,
         "scores": dict(result.scores),
-        **({"review": list(result.review)} if result.review else {}),
+        "review": result.review or None,
     }
     fields = _with_extra(fields, result.sentence.extra)
     for key, value in _further_fields(result.candidate).items():
@@ -96,7 +94,9 @@ def _result_fields(result: SentenceResult) -> dict[str, Any]:
 
 
 def _with_extra(fields: dict[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
-    return {**fields, **{key: value for key, value in extra.items() if key not in fields}}
+    """Our fields, but for those that are None, and then the keys that pass through."""
+    ours = {key: value for key, value in fields.items() if value is not None}
+    return ours | {key: value for key, value in extra.items() if key not in ours}
 
 
 def _dump(fields: dict[str, Any]) -> str:
@@ -236,9 +236,6 @@ def _number(value: Any, what: str, where: str) -> float:
     raise UserError(f"{where}: {what} must be a finite number, not {json.dumps(value):.40}")
 
 
-JSONL = Format(
-    "jsonl",
-    _read,
-    extensions=(".jsonl", ".ndjson", ".json"),
-    recognises=re.compile(r'\s*\{\s*"[^"\n]*"\s*:').match,
-)
+_START = re.compile(r'\s*\{\s*"[^"\n]*"\s*:')
+_EXTENSIONS = (".jsonl", ".ndjson", ".json")
+JSONL = Format("jsonl", _read, extensions=_EXTENSIONS, recognises=_START.match, streams=True)

@@ -9,7 +9,7 @@ from nc_doc_mt.core.documents import Document, Sentence
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.formats import limits, registry
-from nc_doc_mt.formats.corpus import Block, Corpus, Format, Piece, ReadOptions, UniqueIds
+from nc_doc_mt.formats.corpus import Block, Corpus, Piece, ReadOptions, UniqueIds
 from nc_doc_mt.formats.lines import TextFile
 from nc_doc_mt.formats.sides import is_blank
 from nc_doc_mt.text.restore import Processing, diagnose
@@ -19,10 +19,11 @@ logger = logging.getLogger(__name__)
 _SAMPLE = 500  # sentences that show how a file's text was prepared
 
 
-def open_pieces(
-    path: PathLike, options: ReadOptions, held: bool = False
-) -> tuple[str, Format, Iterator[Piece]]:
-    """Returns a file's name for messages, its format, and its pieces as they are read."""
+def load(path: PathLike, options: ReadOptions, held: bool = True) -> Corpus:
+    """Reads a whole file, and raises its first fault.
+
+    Unless it is `held`, it may be of any size, and a bad document is a block with an error.
+    """
     file = TextFile(path, options.encoding, held)
     format = registry.choose(file, options.format)
     if file.line_count > (most := limits.HELD_LIST_LINES if format.decoded else limits.HELD_LINES):
@@ -32,15 +33,11 @@ def open_pieces(
     pieces = format.read(file, replace(options, every_line=True) if options.docids else options)
     if options.restore and format.restorable and (format.decoded or not options.verbatim):
         pieces = _restored(pieces, file.name, options)
-    return file.name, format, regrouped(pieces, file.name, options)
-
-
-def load(path: PathLike, options: ReadOptions) -> Corpus:
-    """Reads a whole file, and raises its first fault."""
-    name, format, pieces = open_pieces(path, options, held=True)
-    corpus = Corpus(name, format, tuple(pieces))
-    if error := next((block.error for block in corpus.blocks if block.error), None):
-        raise error
+    pieces = regrouped(pieces, file.name, options)
+    corpus = Corpus(file.name, format, pieces if format.streams and not held else tuple(pieces))
+    for block in corpus.blocks if held else ():
+        if block.error:
+            raise block.error
     return corpus
 
 

@@ -5,6 +5,7 @@ import itertools
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from nc_doc_mt.core.documents import Sentence
 from nc_doc_mt.formats.corpus import Block, Format, Piece, ReadOptions, line_block
@@ -46,6 +47,6 @@ def _read_text(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     return _documents(file, options, re.compile(r"^\s*$"))
 
 
-_read = functools.partial(_documents, border=_MARKER)
-TEXT = Format("text", _read_text, by_line=True, restorable=True)
-MARKED = Format("doc-markers", _read, recognises=_MARKER.search, by_line=True, restorable=True)
+_read_marked = functools.partial(_documents, border=_MARKER)
+TEXT = Format("text", _read_text, by_line=True, restorable=True, streams=True)
+MARKED = replace(TEXT, name="doc-markers", read=_read_marked, recognises=_MARKER.search)

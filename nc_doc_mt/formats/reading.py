@@ -9,9 +9,9 @@ from typing import Any
 from nc_doc_mt.core.documents import Candidate, Document
 from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.formats import limits, sides
-from nc_doc_mt.formats.corpus import BadDocument, Block, Corpus, Format, Piece, ReadOptions
+from nc_doc_mt.formats.corpus import BadDocument, Block, Corpus, ReadOptions
 from nc_doc_mt.formats.jsonl import JSONL
-from nc_doc_mt.formats.loading import load, load_side, open_pieces
+from nc_doc_mt.formats.loading import load, load_side
 
 logger = logging.getLogger(__name__)
 
@@ -27,21 +27,18 @@ def read(path: PathLike, options: ReadOptions = _DEFAULTS) -> Corpus:
     return corpus
 
 
-def stream(path: PathLike, options: ReadOptions = _DEFAULTS) -> Iterator[Document | BadDocument]:
-    """Yields each document, or why it cannot be read. A fault of the whole file is raised.
+def streamed(path: PathLike, options: ReadOptions) -> Corpus:
+    """Opens a file for one pass. Memory is flat for plain text, with any ids, and JSON Lines."""
+    if options.source or options.candidates or options.references or options.pins:
+        return _assemble(path, options)
+    return load(path, options, held=False)
 
-    Memory is flat for plain text, with or without document ids, and for JSON Lines.
-    """
-    for block in (piece for piece in stream_pieces(path, options)[1] if isinstance(piece, Block)):
+
+def stream(path: PathLike, options: ReadOptions = _DEFAULTS) -> Iterator[Document | BadDocument]:
+    """Yields each document, or why it cannot be read. A fault of the whole file is raised."""
+    for block in (piece for piece in streamed(path, options).pieces if isinstance(piece, Block)):
         document, error = block.document, block.error or limits.excess_in(block.document)
         yield BadDocument(document.id, len(document.sentences), error) if error else document
-
-
-def stream_pieces(path: PathLike, options: ReadOptions) -> tuple[Format, Iterator[Piece]]:
-    if options.source or options.candidates or options.references or options.pins:
-        corpus = _assemble(path, options)
-        return corpus.format, iter(corpus.pieces)
-    return open_pieces(path, options)[1:]
 
 
 def _assemble(path: PathLike, options: ReadOptions) -> Corpus:

@@ -3,19 +3,23 @@
 import gzip
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from nc_doc_mt.core.documents import NO_TRANSLATION, Document, DocumentResult, SentenceResult
+from nc_doc_mt.core.documents import NO_TRANSLATION, Document, DocumentResult
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import PathLike, atomic_write, write_standard_output
 from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.formats import jsonl, registry
-from nc_doc_mt.formats.corpus import Corpus, Format, Piece, ReadOptions
+from nc_doc_mt.formats.corpus import Block, Corpus
 from nc_doc_mt.formats.lines import extension
-from nc_doc_mt.formats.reading import stream_pieces
 
 _NEVER_WRITTEN = (".pdf", ".docx", ".odt", ".xlsx", ".gin")
+
+Translation = tuple[str, tuple[str, ...]]
+"""A sentence's text, and the reasons to review it."""
+
+_MISSING: Translation = "", (NO_TRANSLATION,)
 
 
 def check_extension(path: PathLike | None, corpus: Corpus | None = None) -> None:
@@ -35,25 +39,22 @@ def check_extension(path: PathLike | None, corpus: Corpus | None = None) -> None
         raise UserError(f"{path}: {suffix} cannot be written from {format.name}; {advice}")
 
 
-def write_translations(corpus: Corpus, path: PathLike | None) -> list[DocumentResult]:
-    """Writes sentences that have a pin or one candidate in their file's layout; returns them."""
-    results = []
-    for document in corpus.documents:
-        chosen = tuple(_only_choice(document, index) for index in range(len(document.sentences)))
-        results.append(DocumentResult(document.id, 0.0, chosen))
-    write_results(corpus, results, path)
-    return results
+def write_translations(corpus: Corpus, path: PathLike | None) -> None:
+    """Writes sentences that have a pin or one candidate in their file's layout."""
+    rows = ([_only_choice(d, at) for at in range(len(d.sentences))] for d in corpus.documents)
+    check_extension(path, corpus)
+    write(laid_out(corpus, rows), path)
 
 
-def _only_choice(document: Document, index: int) -> SentenceResult:
+def _only_choice(document: Document, index: int) -> Translation:
     """An earlier run's reasons for review stay, unless a pin has replaced its result."""
     sentence, (chosen, *others) = document.sentences[index], eligible(document, index)
     if others:
         raise UserError(f"{document.locate(index)} has several candidates; use `rerank`")
+    if sentence.source and not chosen.text:
+        return _MISSING
     reasons = sentence.extra.get("review") if sentence.pinned is None else None
-    review = tuple(map(str, reasons)) if isinstance(reasons, list) else ()
-    is_missing = sentence.source and not chosen.text
-    return SentenceResult(sentence, chosen, {}, (NO_TRANSLATION,) if is_missing else review)
+    return chosen.text, tuple(map(str, reasons)) if isinstance(reasons, list) else ()
 
 
 def write_pools(documents: Iterable[Document], path: PathLike | None) -> None:
@@ -69,43 +70,24 @@ def write_results(
     None stands for a skipped document: it has empty translations, or in JSON no line.
     """
     check_extension(path, corpus)
-    write(rendered(corpus.format, corpus.pieces, results, path), path)
-
-
-def write_streamed_results(
-    input: PathLike,
-    options: ReadOptions,
-    results: Iterable[DocumentResult | None],
-    path: PathLike | None,
-) -> None:
-    """As `write_results`, in flat memory, given a result for each item of `stream(input)`."""
-    format, pieces = stream_pieces(input, options)
-    head = tuple(itertools.islice(pieces, 5))
-    check_extension(path, Corpus(os.fspath(options.source or input), format, head))
-    write(rendered(format, itertools.chain(head, pieces), results, path), path)
-
-
-def rendered(
-    format: Format,
-    pieces: Iterable[Piece],
-    results: Iterable[DocumentResult | None],
-    path: PathLike | None,
-) -> Iterator[str]:
-    """Yields the text of the file `path`."""
     suffix = extension(path or "")
-    if suffix == ".jsonl" or (format is jsonl.JSONL and suffix != ".txt"):
-        yield from (f"{jsonl.result_to_json(result)}\n" for result in results if result)
-        return
-    rest = iter(results)
-    for piece in pieces:
-        if isinstance(piece, str):
-            yield piece
-            continue
-        result, count = next(rest), len(piece.document.sentences)
-        # Nothing may be left in a translation that some program would take for a line break.
-        texts = [" ".join(t.splitlines()).strip() for t in result.translations] if result else []
-        reviews = [s.review for s in result.sentences] if result else [(NO_TRANSLATION,)] * count
-        yield format.render(replace(piece, reviews=reviews), texts or [""] * count)
+    if suffix == ".jsonl" or (corpus.format is jsonl.JSONL and suffix != ".txt"):
+        write((f"{jsonl.result_to_json(result)}\n" for result in results if result), path)
+    else:
+        rows = ([(s.translation, s.review) for s in r.sentences] if r else [] for r in results)
+        write(laid_out(corpus, rows), path)
+
+
+def laid_out(corpus: Corpus, documents: Iterable[Sequence[Translation]]) -> Iterator[str]:
+    """Yields the text of a file with each document's translations; a skipped one has none."""
+    rest = iter(documents)
+    for piece in corpus.pieces:
+        if isinstance(piece, Block):
+            rows = next(rest) or [_MISSING] * len(piece.document.sentences)
+            # Nothing may be left in a translation that some program would take for a line break.
+            texts = [" ".join(text.splitlines()).strip() for text, _ in rows]
+            piece = corpus.format.render(replace(piece, reviews=[why for _, why in rows]), texts)
+        yield piece
     if any(True for _ in rest):
         raise ValueError("more results than documents")
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from nc_doc_mt.formats import icu, inline, limits, markup
-from nc_doc_mt.formats.inline import CLOSE, CODE, OPEN, Atom, Tagged
+from nc_doc_mt.formats.inline import Atom, Tagged
 from nc_doc_mt.formats.markup import Element
+from nc_doc_mt.text.spans import CLOSE, CODE, OPEN
 
 XML_SPACE = f"{markup.XML}space"
 _HALVES = dict.fromkeys(("bpt", "bx", "sc", "sm"), OPEN)

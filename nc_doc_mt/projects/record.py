@@ -10,7 +10,6 @@ from pathlib import Path
 
 from nc_doc_mt import formats
 from nc_doc_mt.core import stored
-from nc_doc_mt.core.documents import Candidate, DocumentResult, SentenceResult
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.formats import writing
 from nc_doc_mt.formats.lines import TextFile
@@ -67,13 +66,9 @@ class Record:
 
 def rendered(corpus: formats.Corpus, rows: Sequence[Row]) -> str:
     """Returns a file's translation, given a row for each of its sentences."""
-    pairs = zip(corpus.sentences, rows, strict=True)
-    rest = (SentenceResult(s, Candidate(r.translation), {}, tuple(r.review)) for s, r in pairs)
-    results = (
-        DocumentResult(document.id, 0.0, tuple(itertools.islice(rest, len(document.sentences))))
-        for document in corpus.documents
-    )
-    return "".join(writing.rendered(corpus.format, corpus.pieces, results, corpus.name))
+    rest = ((row.translation, tuple(row.review)) for row in rows)
+    by_document = ([*itertools.islice(rest, len(each.sentences))] for each in corpus.documents)
+    return "".join(writing.laid_out(corpus, by_document))
 
 
 def digest_of(path: Path) -> str | None:

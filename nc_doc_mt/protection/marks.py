@@ -11,13 +11,11 @@ from dataclasses import dataclass, replace
 import regex
 
 from nc_doc_mt.text.places import Places, Token, tokens
-from nc_doc_mt.text.spans import EMOJI, TAG, UNSPACED, protected_spans
+from nc_doc_mt.text.spans import EMOJI, TAG, UNSPACED, half_of, paired, protected_spans
 
 _BREAK = r"(?i:<br ?/?>)|\\[nNth]"
 _MARK = regex.compile(rf"{_BREAK}|(?!<[^<>]*/>)(?:{TAG})|{EMOJI}", regex.V1)
 _PARTS_WORDS = regex.compile(rf"{_BREAK}|{EMOJI}", regex.V1)
-_OPENS = regex.compile(r"<([A-Za-z][\w:-]*)|\{\\([ibus])1\}")
-_CLOSES = regex.compile(r"</([A-Za-z][\w:-]*)|\{\\([ibus])0?\}")
 _ENDS_WORD = regex.compile(r"[\s,.;:!?)，。！？]|$")
 _IS_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _NEAREST = 10  # of the words that a phrase may begin with, so many are tried
@@ -42,7 +40,7 @@ class Marked:
     @classmethod
     def of(cls, text: str) -> "Marked":
         spans = [span for span in protected_spans(text) if _MARK.fullmatch(text, *span)]
-        closing = set(_pairs([text[start:end] for start, end in spans]).values())
+        closing = set(paired(half_of(text[start:end]) for start, end in spans).values())
         run_ends = dict(spans)  # for the start of each mark, where the marks that touch it end
         for start, end in reversed(spans):
             run_ends[start] = run_ends.get(end, end)
@@ -71,7 +69,7 @@ class Marked:
 
     def is_kept_by(self, other: "Marked") -> bool:
         ours, theirs = ([mark.text.strip() for mark in each.marks] for each in (self, other))
-        is_balanced = len(_pairs(theirs)) >= len(_pairs(ours))
+        is_balanced = len(other._pairs) >= len(self._pairs)
         return collections.Counter(ours) == collections.Counter(theirs) and is_balanced
 
     def put_into(self, text: str, hints: Mapping[str, Sequence[str]] | None = None) -> str:
@@ -89,7 +87,7 @@ class Marked:
         """An offset in the translation for each mark, in their order."""
         places = Places(self.plain, text)
         gaps = [places.gap(mark.offset, mark.leans_right) for mark in self.marks]
-        for first, last in _pairs([mark.text.strip() for mark in self.marks]).items():
+        for first, last in self._pairs.items():
             if gaps[first] >= gaps[last] and self._enclosed(first, last):
                 gaps[first] = places.word_near(gaps[first])
                 gaps[last] = min(gaps[first] + 1, len(places.translation))
@@ -123,30 +121,19 @@ class Marked:
             placed[first : last + 1] = [(start + at, start, i) for i, at in enumerate(inner, first)]
         return placed
 
+    @property
+    def _pairs(self) -> dict[int, int]:
+        return paired(half_of(mark.text.strip()) for mark in self.marks)
+
     def _outer_pairs(self) -> list[tuple[int, int]]:
         outer: list[tuple[int, int]] = []
-        for first, last in sorted(_pairs([mark.text.strip() for mark in self.marks]).items()):
+        for first, last in sorted(self._pairs.items()):
             if not outer or first > outer[-1][1]:
                 outer.append((first, last))
         return outer
 
     def _enclosed(self, first: int, last: int) -> str:
         return self.plain[self.marks[first].offset : self.marks[last].offset].strip()
-
-
-def _pairs(marks: Sequence[str]) -> dict[int, int]:
-    """The index of each opening tag that is closed in its turn, and that of its closing tag."""
-    pairs, stack = {}, list[tuple[str, int]]()
-    for index, mark in enumerate(marks):
-        if opens := _OPENS.match(mark):
-            stack.append(((opens[1] or opens[2]).lower(), index))
-        elif closes := _CLOSES.match(mark):
-            names = [name for name, _ in reversed(stack)]
-            if (name := (closes[1] or closes[2]).lower()) in names:
-                depth = len(stack) - 1 - names.index(name)
-                pairs[stack[depth][1]] = index
-                del stack[depth:]
-    return pairs
 
 
 def _found(

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 import regex
 from anyascii import anyascii
 
-from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.text.capitals import in_usual_case, is_in_capitals
 from nc_doc_mt.text.dictionary import is_word, lemma
 from nc_doc_mt.text.spans import TAG, UNSPACED, protected_spans
@@ -148,9 +147,6 @@ class Glossary:
     def unused(self, source: str, texts: Sequence[str]) -> list[Entry]:
         """The source's terms that none of these translations has."""
         return [e for e in self.required(source) if not any(self.uses(e, text) for text in texts)]
-
-    def applies_to(self, pool: Pool) -> bool:
-        return any(self.occurrences(sentence.source) for sentence in pool.sentences)
 
     def _fit(self, entry: Entry, words: Sequence[str], at: int) -> tuple[int, bool, bool] | None:
         """If the term starts there: its length, and whether its form and its case are the same."""

@@ -1,6 +1,6 @@
 """The stretches of a sentence that are not language, and that a translation must keep."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import regex
 
@@ -50,6 +50,12 @@ _PLACEHOLDERS = (
 )
 _SPAN = regex.compile("|".join([TAG, *_LINKS, *_PLACEHOLDERS, *_CODE, EMOJI]), regex.V1)
 
+CODE, OPEN, CLOSE = "code", "open", "close"
+_HALF = regex.compile(
+    r"<(?P<closes>/)?(?P<name>[A-Za-z][\w:-]*)|\{\\(?P<name>[ibus])(?:1|(?P<closes>0?))\}"
+)
+_DEEPEST = 20  # unclosed tags that a closing one looks back over
+
 
 def protected_spans(text: str) -> list[tuple[int, int]]:
     """The start and end of each link, address, piece of code, placeholder, tag and emoji."""
@@ -68,3 +74,28 @@ def outside_spans(text: str, change: Callable[[str], str]) -> str:
         pieces += [change(text[done:start]), text[start:end]]
         done = end
     return "".join([*pieces, change(text[done:])])
+
+
+def half_of(tag: str) -> tuple[str, str]:
+    """Whether a tag such as `<i>` or `{\\i0}` opens, closes or is a code; and its name."""
+    if not (found := _HALF.match(tag)):
+        return CODE, ""
+    return CLOSE if found["closes"] is not None else OPEN, found["name"].lower()
+
+
+def paired(halves: Iterable[tuple[str, str]]) -> dict[int, int]:
+    """Given each tag's kind and name, maps the index of an opening tag to that of its closing one.
+
+    Only properly nested pairs count.
+    """
+    pairs, unclosed = {}, list[tuple[str, int]]()
+    for index, (kind, name) in enumerate(halves):
+        if kind == OPEN:
+            unclosed.append((name, index))
+        elif kind == CLOSE:
+            innermost_first = [other for other, _ in unclosed[:-_DEEPEST:-1]]
+            if name in innermost_first:
+                depth = len(unclosed) - 1 - innermost_first.index(name)
+                pairs[unclosed[depth][1]] = index
+                del unclosed[depth:]
+    return pairs

@@ -7,7 +7,6 @@ from dataclasses import replace
 import pytest
 
 from nc_doc_mt import batch
-from nc_doc_mt.batch import shards
 from nc_doc_mt.core import files
 from nc_doc_mt.core.documents import Candidate, DocumentResult, SentenceResult
 from nc_doc_mt.core.errors import DocumentError, StorageError, UserError
@@ -101,18 +100,17 @@ def test_an_empty_input_gives_an_empty_output(text, tmp_path):
 def test_a_disk_that_fills_at_any_write_loses_only_the_document_in_hand(
     text, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(shards, "LINES_PER_PART", 2)
     monkeypatch.setattr(os, "fsync", lambda descriptor: writes.append(descriptor))
     writes = []
     run(text, tmp_path / "clean")
-    assert len(writes) == 10  # the manifest, five lines, two joins, the shard and its marker
+    assert len(writes) == 8  # the manifest, five lines, the shard and its marker
     for failing in range(len(writes)):
         monkeypatch.setattr(os, "fsync", full_at(failing))
         shouter, folder = Shouter(), tmp_path / str(failing)
         with pytest.raises(StorageError, match=r"No space left on device; run .* again"):
             run(text, folder, shouter=shouter)
         run(text, folder, shouter=shouter)
-        assert len(shouter.seen) == (5 if failing in (3, 6, 8, 9) else 6)
+        assert len(shouter.seen) == (5 if failing in (6, 7) else 6)
         assert contents(folder) == contents(tmp_path / "clean")
 
 
@@ -120,21 +118,22 @@ def test_a_job_that_resumes_within_a_group_translates_that_whole_group(text, tmp
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full_at(4))
         with pytest.raises(StorageError):
-            run(text, tmp_path / "job", shouter=Shouter(together=2))
+            run(text, tmp_path / "job")
     run(text, tmp_path / "job", shouter=(shouter := Shouter(together=2)))
     assert (shouter.seen, merged(tmp_path / "job")) == (["d3", "d4", "d5"], TEXT.upper())
 
 
 def test_what_a_killed_run_leaves_is_used_or_removed(text, tmp_path, monkeypatch):
-    def die(path, **options):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(shards, "LINES_PER_PART", 2)
     run(text, tmp_path / "clean")
     with monkeypatch.context() as patch:
-        patch.setattr(type(files.as_path("")), "unlink", die)  # after a join, before tidying
-        with pytest.raises(KeyboardInterrupt):
+        patch.setattr(os, "fsync", full_at(3))
+        with pytest.raises(StorageError):
             run(text, tmp_path / "job")
+    # Earlier releases joined lines, and may have died before they removed the single ones.
+    journal = tmp_path / "job/.batch/00000-of-00001"
+    joined = b"".join(path.read_bytes() for path in sorted(journal.iterdir()))
+    (journal / "000000000-000000002.jsonl").write_bytes(joined)
+    (journal / "000000000-000000001.jsonl").unlink()
     (tmp_path / "job/.results.jsonl-00000-of-00001.0a1b2c3d.partial").write_text("half")
     shouter = Shouter()
     run(text, tmp_path / "job", shouter=shouter)

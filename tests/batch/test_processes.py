@@ -9,15 +9,15 @@ from tests.batch.test_batch import contents
 pytestmark = processes.forks
 
 WORDS = ["er", "kam", "nach", "hause", "sie", "ging", "weg", "und", "las"]
-DOCUMENTS = [f"{WORDS[i]} {WORDS[i - 2]}\n{WORDS[i - 5]}\n" for i in range(8)]
+DOCUMENTS = [f"{WORDS[i % 9]} {WORDS[i % 7]}\n{WORDS[i % 5]}\n" for i in range(20)]
 
 
 def doomed(command):
-    """The program, killed between writing its fourth file (its third document) and renaming it."""
+    """The program, killed between writing its third file (its second group) and renaming it."""
     calls, replace = itertools.count(1), Path.replace
 
     def dying(partial, target):
-        if command[3] in target.parents and next(calls) == 4:
+        if command[3] in target.parents and next(calls) == 3:
             os.kill(os.getpid(), signal.SIGKILL)
         return replace(partial, target)
 
@@ -31,6 +31,7 @@ def test_a_killed_and_restarted_job_gives_the_bytes_of_a_clean_one_and_of_transl
     text, job = tmp_path / "in.txt", tmp_path / "job"
     text.write_text("\n".join(DOCUMENTS))
     options = [*(f"--{role}={path}" for role, path in models.items()), "-k", "2", "-b", "1"]
+    options += ["--documents", "1"]  # so that a shard has two groups
 
     def command(folder, index):
         return [
@@ -49,7 +50,7 @@ def test_a_killed_and_restarted_job_gives_the_bytes_of_a_clean_one_and_of_transl
     assert cli("batch", text, "--output-dir", job, "--merge")[0] == 2
 
     status, _, errors = cli(*command(job, 1))
-    assert (status, "resuming after 2 of 4 documents" in errors) == (0, True)
+    assert (status, "resuming after 8 of 10 documents" in errors) == (0, True)
     assert contents(job) == contents(tmp_path / "clean")
     assert (
         cli("batch", text, "--output-dir", job, "--merge")[:2]

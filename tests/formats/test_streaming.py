@@ -45,7 +45,7 @@ def test_a_bad_json_line_keeps_its_id_and_size_where_they_can_be_read(save):
 def test_a_skipped_document_leaves_empty_lines(save):
     items = list(formats.stream(save("f", BAD)))
     first, last = results([items[0], items[3]], "ABC")
-    formats.write_streamed_results("f", ReadOptions(), [first, None, None, last], "out.gz")
+    formats.write_results(formats.streamed("f", ReadOptions()), [first, None, None, last], "out.gz")
     assert gzip.decompress(Path("out.gz").read_bytes()) == b"A\nB\n" + b"\n" * 6 + b"C\n"
 
 
@@ -53,7 +53,9 @@ def test_a_skipped_document_leaves_empty_lines(save):
 def test_streaming_reads_and_writes_what_reading_at_once_does(save, format):
     corpus, options = read(save("f", SAMPLES[format]), format=format), ReadOptions(format=format)
     assert tuple(formats.stream("f", options)) == corpus.documents
-    formats.write_streamed_results("f", options, results(corpus.documents, "ABC"), "streamed")
+    formats.write_results(
+        formats.streamed("f", options), results(corpus.documents, "ABC"), "streamed"
+    )
     assert Path("streamed").read_text() == written(corpus, "ABC")
 
 

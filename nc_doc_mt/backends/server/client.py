@@ -50,7 +50,7 @@ class Client:
             raise UserError(f"{name} is not a server's address: {first_line(error)}") from error
         self.address = address.rstrip("/").removesuffix("/chat/completions")
         self.request_body, self._options = options.request_body, options
-        self._credentials = keys.credentials(self.address, options.key_env)
+        self._credentials = keys.Credentials(self.address, options.key_env)
         self._transport = Transport(self.address, self._credentials, options.request_timeout)
         self.used, self._counting = collections.Counter[str](), threading.Lock()
 

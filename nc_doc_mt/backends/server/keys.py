@@ -3,7 +3,6 @@
 import os
 import urllib.parse
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from nc_doc_mt.core.errors import UserError
 
@@ -12,12 +11,28 @@ _OPENAI_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OP
 _PORTS = {"http": 80, "https": 443}
 
 
-@dataclass(frozen=True)
 class Credentials:
-    """The headers for one server, and what to tell a user whom it turns away."""
+    """The `headers` for one server, and the `advice` for a user whom it turns away.
 
-    headers: Mapping[str, str] = field(repr=False)
-    advice: str
+    `key_env` names a variable for a host, or for a host and a port, which goes first.
+    """
+
+    def __init__(self, address: str, key_env: Mapping[str, str]) -> None:
+        is_openai, named = _is_openai(address), _variable_for(address, key_env)
+        variable = named or ("OPENAI_API_KEY" if is_openai else "")
+        self.headers = _openai_headers() if is_openai else {}
+        if key := _value(variable):
+            self.headers["Authorization"] = f"Bearer {key}"
+        elif named:
+            raise UserError(f"the variable that --key-env names for {address} is not set")
+        sent = "".join([*self.headers, *self.headers.values()])
+        if not (sent.isascii() and sent.isprintable()):
+            raise UserError(f"the key or a header for {address} has a character that none can have")
+        option = f"--key-env {urllib.parse.urlsplit(address).netloc}=VARIABLE"
+        if variable:
+            self.advice = f"{'check' if key else 'set'} {variable}, or give {option}"
+        else:
+            self.advice = f"no key was sent: name the variable that holds it, as {option}"
 
     def hidden(self, text: str) -> str:
         """The text without the secrets, which some servers quote in their errors."""
@@ -30,24 +45,6 @@ def origin(address: str) -> tuple[str, str | None, int | None]:
     """An address's scheme, host and port. Raises `ValueError` for a malformed one."""
     parts = urllib.parse.urlsplit(address)
     return parts.scheme, parts.hostname, parts.port or _PORTS.get(parts.scheme)
-
-
-def credentials(address: str, key_env: Mapping[str, str]) -> Credentials:
-    """`key_env` names a variable for a host, or for a host and a port, which goes first."""
-    is_openai = _is_openai(address)
-    headers = _openai_headers() if is_openai else {}
-    named = _variable_for(address, key_env)
-    variable = named or ("OPENAI_API_KEY" if is_openai else "")
-    if key := _value(variable):
-        headers["Authorization"] = f"Bearer {key}"
-    elif named:
-        raise UserError(f"the variable that --key-env names for {address} is not set")
-    if not all(text.isascii() and text.isprintable() for text in (*headers, *headers.values())):
-        raise UserError(f"the key or a header for {address} has a character that none can have")
-    option = f"--key-env {urllib.parse.urlsplit(address).netloc}=VARIABLE"
-    if variable:
-        return Credentials(headers, f"{'check' if key else 'set'} {variable}, or give {option}")
-    return Credentials(headers, f"no key was sent: name the variable that holds it, as {option}")
 
 
 def _variable_for(address: str, key_env: Mapping[str, str]) -> str | None:

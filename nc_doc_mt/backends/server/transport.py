@@ -1,10 +1,9 @@
 """One exchange of JSON with a server, within a deadline and a size, repeated after an outage."""
 
-import concurrent.futures
 import functools
 import json
+import multiprocessing.pool
 import random
-import threading
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -69,19 +68,12 @@ class Transport:
         """Posts the body or, if it is None, gets the path."""
         deadline = time.monotonic() + self._timeout
         # A socket's time-out starts again with every byte, so a second thread does the waiting.
-        # As a daemon, it does not keep an interrupted program alive.
-        outcome = concurrent.futures.Future[Response]()
-
-        def work() -> None:
-            try:
-                outcome.set_result(self._repeated(path, body, most_bytes, retries, deadline))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()
+        # A pool's threads are daemons, which do not keep an interrupted program alive.
         try:
-            return outcome.result(self._timeout)
-        except TimeoutError:
+            with multiprocessing.pool.ThreadPool(1) as pool:
+                work = pool.apply_async(self._repeated, (path, body, most_bytes, retries, deadline))
+                return work.get(self._timeout)
+        except (TimeoutError, multiprocessing.TimeoutError):
             raise Unreachable(
                 f"{self._address} does not answer in time; for a slow server, lower --requests or "
                 f"raise Translator.request_timeout from {self._timeout:g} seconds"

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from nc_doc_mt.formats import inline, limits
 from nc_doc_mt.formats.corpus import Block, Format, Piece, ReadOptions, tagged_block
-from nc_doc_mt.formats.inline import CLOSE, CODE, OPEN, Atom, Tagged, Token
+from nc_doc_mt.formats.inline import Atom, Tagged, Token
 from nc_doc_mt.formats.lines import TextFile
 from nc_doc_mt.formats.markdown import front_matter, parsing
 from nc_doc_mt.formats.markdown.anchors import Anchors, Links
 from nc_doc_mt.formats.markdown.dialects import disguised
 from nc_doc_mt.text.sentences import ends_unspaced, guess_language
+from nc_doc_mt.text.spans import CLOSE, CODE, OPEN
 
 # Python-Markdown shows a backslash before the signs of the second group, so they become entities.
 _SPECIAL = re.compile(

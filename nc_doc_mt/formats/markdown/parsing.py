@@ -7,8 +7,9 @@ from typing import Any
 import pyromark
 
 from nc_doc_mt.formats import inline
-from nc_doc_mt.formats.inline import CLOSE, CODE, OPEN, SPACE, Atom
+from nc_doc_mt.formats.inline import SPACE, Atom
 from nc_doc_mt.formats.markdown.dialects import WORD, disguised
+from nc_doc_mt.text.spans import CLOSE, CODE, OPEN
 
 HEADING_END = Atom(SPACE, "", " ")
 EMPHASIS = ("Emphasis", "Strong", "Strikethrough")

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from nc_doc_mt.formats import inline
-from nc_doc_mt.formats.inline import CLOSE, CODE, OPEN, SPACE, Atom
+from nc_doc_mt.formats.inline import SPACE, Atom
+from nc_doc_mt.text.spans import CLOSE, OPEN, half_of
 
-_SWITCH = re.compile(r"\{\\([ibus])([01])\}|<(/?)([A-Za-z]+)")
 _DASHES = "-–—‐"
 _WORD_TIMING = re.compile(r"<\d[\d:.]*>|</?c>")
 ENDED = re.compile(r"[.!?…。！？:：♪♫\])）】][\"'”“’»«」』]*$")
@@ -28,11 +28,9 @@ class Dialect:
         for index, part in enumerate(self.tags.split(line.strip())):
             if index % 2 == 0:
                 atoms += (inline.character(c, self.escape(c)) for c in self.unescape(part))
-            elif switch := _SWITCH.match(part):
-                kind = CLOSE if switch[2] == "0" or switch[3] else OPEN
-                atoms.append(Atom(kind, part, part, (switch[1] or switch[4]).lower()))
             else:
-                atoms.append(Atom(CODE, part, part))
+                kind, name = half_of(part)
+                atoms.append(Atom(kind, part, part, name))
         return atoms
 
 

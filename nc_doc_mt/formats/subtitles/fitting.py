@@ -4,8 +4,9 @@ import itertools
 import re
 from collections.abc import Callable, Sequence
 
-from nc_doc_mt.formats.inline import CLOSE, OPEN, Atom, Token, merged, partners, written
+from nc_doc_mt.formats.inline import Atom, Token, merged, partners, written
 from nc_doc_mt.text.sentences import CJK
+from nc_doc_mt.text.spans import CLOSE, OPEN
 
 LINE_COLUMNS = 42
 _MARKS = tuple(",;:.!?…，、；：。！？")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nc_doc_mt.backends.server.keys import credentials
+from nc_doc_mt.backends.server.keys import Credentials
 from tests.backends.server.mock import Raw, Status, failing
 
 KEY = "sk-a-secret-of-the-test"
@@ -54,7 +54,7 @@ def test_openais_variables_go_to_its_base_url_and_not_on_through_a_redirect(
 )
 def test_the_headers_for_an_address(address, key):
     """Nothing is sent."""
-    headers = credentials(address, {"Models.example": "OWN_KEY"}).headers
+    headers = Credentials(address, {"Models.example": "OWN_KEY"}).headers
     assert headers.get("Authorization") == (key and f"Bearer {key}")
     assert ("OpenAI-Project" in headers) == (key == "secret-key")
 

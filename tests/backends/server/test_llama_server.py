@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from nc_doc_mt import Translator, UserError
-from nc_doc_mt.backends.server.keys import credentials
+from nc_doc_mt.backends.server.keys import Credentials
 from nc_doc_mt.backends.server.transport import Transport
 
 pytestmark = [
@@ -27,7 +27,7 @@ def url(tmp_path):
     with (tmp_path / "log").open("w") as log, subprocess.Popen(command, stderr=log) as process:
         try:
             address = f"http://127.0.0.1:{port}/v1"
-            Transport(address, credentials(address, {}), 120).send("/models", None, 10**6, 8)
+            Transport(address, Credentials(address, {}), 120).send("/models", None, 10**6, 8)
             yield address  # now that the model is loaded
         finally:
             process.kill()
