@@ -58,10 +58,9 @@ def run_shard(source: Source, shard: Shard, work: Work) -> int:
             except StorageError as error:
                 raise StorageError(f"{error}; run the same command again to resume") from error
         shard.drop_journal()
-        size = shard.size(survey.documents)
-        incomplete = _summarized(f"{shard.path} is complete", _saved(shard, size))
-        if source.is_folder and all(other.is_complete() for other in _siblings(shard)):
-            _mirror(source, _interleaved(shard, manifest), shard.folder)
+        incomplete = _summarized(f"{shard.path} is complete", shard.results(manifest))
+        if source.is_folder and all(other.is_complete() for other in shard.siblings):
+            _mirror(source, shard.all_results(manifest), shard.folder)
     return incomplete
 
 
@@ -96,10 +95,10 @@ def _fill(source: Source, shard: Shard, work: Work, manifest: Manifest) -> Journ
     """A resumed job forms the groups of a clean one, so that its scores round alike."""
     if shard.manifest() is None:
         shard.drop_journal()  # lines of unknown origin
-    journal, size, is_claimed = shard.journal(), shard.size(manifest.documents), False
+    journal, size, is_claimed = shard.journal(), shard.size(manifest), False
     if journal.size:
         logger.info("resuming after %d of %d documents", journal.size, size)
-    saved = map(_result, journal.lines())
+    saved = journal.results()
     with progress_bar(label="batch", unit="documents", total=size) as bar:
         for group in work.groups(source.every(shard.count, first=shard.index)):
             done = list(itertools.islice(saved, len(group)))
@@ -152,7 +151,7 @@ def merge(folder: PathLike, output: PathLike | None, path: str | None, options: 
     manifest = first and first.manifest()
     if not first or not manifest:
         raise UserError(f"{folder} holds no shards to merge")
-    missing = [str(shard.index) for shard in _siblings(first) if not shard.is_complete()]
+    missing = [str(shard.index) for shard in first.siblings if not shard.is_complete()]
     if missing:
         listed = ", ".join(missing[:20]) + ", ..." * (len(missing) > 20)
         count = f"{len(missing)} of {first.count}"
@@ -164,9 +163,9 @@ def merge(folder: PathLike, output: PathLike | None, path: str | None, options: 
     if is_changed or source.survey.documents != manifest.documents:
         raise UserError(f"{folder} holds output made from other input than {source.path}")
     with _read_before():
-        _check_match(source, zip(source.items(), _interleaved(first, manifest), strict=True))
-        _write(source, _interleaved(first, manifest), output)
-    return _summarized("merged", _interleaved(first, manifest))
+        _check_match(source, zip(source.items(), first.all_results(manifest), strict=True))
+        _write(source, first.all_results(manifest), output)
+    return _summarized("merged", first.all_results(manifest))
 
 
 def _write(
@@ -196,37 +195,6 @@ def _mirror(source: Source, results: Iterator[DocumentResult | None], folder: ep
             files.make_folder((folder / article).parent)
             corpus = formats.streamed(files.as_path(source.path) / article, source.options)
             formats.write_results(corpus, own, folder / article)
-
-
-def _siblings(shard: Shard) -> list[Shard]:
-    return [dataclasses.replace(shard, index=index) for index in range(shard.count)]
-
-
-def _interleaved(shard: Shard, manifest: Manifest) -> Iterator[DocumentResult | None]:
-    """The results of all shards in input order, with None for each skipped document."""
-    shards = _siblings(shard)
-    for other in shards:
-        (other.manifest() or manifest).check(other.folder, manifest)
-    streams = [_saved(other, other.size(manifest.documents)) for other in shards]
-    return (next(streams[index % len(shards)]) for index in range(manifest.documents))
-
-
-def _saved(shard: Shard, size: int) -> Iterator[DocumentResult | None]:
-    lines = shard.lines()
-    for number in range(1, size + 1):
-        try:
-            result = _result(next(lines, b""))
-            if number == size and any(lines):
-                raise ValueError("too many lines")
-        except (ValueError, TypeError) as error:
-            raise UserError(
-                f"{shard.path}:{number}: damaged; delete this file and run its shard again"
-            ) from error
-        yield result
-
-
-def _result(line: bytes) -> DocumentResult | None:
-    return formats.result_from_json(line.decode()) if "sentences" in json.loads(line) else None
 
 
 def _check_apart(source: Source, output: PathLike) -> None:

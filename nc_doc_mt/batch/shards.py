@@ -10,6 +10,7 @@ Every file is written once and whole, because a bucket cannot append.
 
 import contextlib
 import dataclasses
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,9 @@ from typing import Any
 from etils import epath
 
 from nc_doc_mt.core import files, stored
+from nc_doc_mt.core.documents import DocumentResult
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.formats import result_from_json
 
 # Version 1 held only a hash of its settings, which nothing can be compared with.
 _MANIFEST = stored.Format("the job's manifest", (lambda fields: {**fields, "settings": None},))
@@ -35,15 +38,14 @@ class Manifest:
     source: Mapping[str, Any]
 
     def check(self, folder: epath.Path, wanted: "Manifest") -> None:
+        """Refuses another job. With a manifest of version 1, only the counts can be compared."""
         ours, theirs = self.settings or {}, wanted.settings or {}
-        changed = [
-            n for n in {**ours, **theirs} if ours and theirs and ours.get(n) != theirs.get(n)
-        ]
+        changed = [name for name in {**ours, **theirs} if ours.get(name) != theirs.get(name)]
         if self.num_shards != wanted.num_shards:
             reason = f"with {self.num_shards} shards, not {wanted.num_shards}"
         elif self.documents != wanted.documents or (ours and theirs and self.input != wanted.input):
             reason = "from other input"
-        elif changed:
+        elif ours and theirs and changed:
             was = "; ".join(f"{name} was {ours.get(name)!r:.80}" for name in changed[:3])
             reason = f"with other models or settings ({was})"
         else:
@@ -82,8 +84,13 @@ class Shard:
     def _private(self, suffix: str = "") -> epath.Path:
         return self.folder / ".batch" / f"{self.name}{suffix}"
 
-    def size(self, documents: int) -> int:
-        return len(range(self.index, documents, self.count))
+    @property
+    def siblings(self) -> list["Shard"]:
+        """All shards of the job, this one too."""
+        return [dataclasses.replace(self, index=index) for index in range(self.count)]
+
+    def size(self, manifest: Manifest) -> int:
+        return len(range(self.index, manifest.documents, self.count))
 
     def is_complete(self) -> bool:
         return self._marker.exists() and self.path.exists()
@@ -104,7 +111,27 @@ class Shard:
     def save_manifest(self, manifest: Manifest) -> None:
         _MANIFEST.write(self._private(".json"), dataclasses.asdict(manifest))
 
-    def lines(self) -> Iterator[bytes]:
+    def results(self, manifest: Manifest) -> Iterator[DocumentResult | None]:
+        """Those of a complete shard, with None for each skipped document."""
+        lines, size = self._lines(), self.size(manifest)
+        for number in range(1, size + 1):
+            try:
+                result = _result(next(lines, b""))
+                if number == size and any(lines):
+                    raise ValueError("too many lines")
+            except (ValueError, TypeError) as error:
+                advice = "delete this file and run its shard again"
+                raise UserError(f"{self.path}:{number}: damaged; {advice}") from error
+            yield result
+
+    def all_results(self, manifest: Manifest) -> Iterator[DocumentResult | None]:
+        """Those of the whole job, in input order."""
+        for shard in self.siblings:
+            (shard.manifest() or manifest).check(self.folder, manifest)
+        streams = [shard.results(manifest) for shard in self.siblings]
+        return (next(streams[index % self.count]) for index in range(manifest.documents))
+
+    def _lines(self) -> Iterator[bytes]:
         """The lines of a complete shard. No file stays open, for a merge of thousands of shards."""
         position = 0
         while True:
@@ -144,11 +171,18 @@ class Journal:
         for part in self._parts:
             yield from part.read_bytes().splitlines(keepends=True)
 
+    def results(self) -> Iterator[DocumentResult | None]:
+        return map(_result, self.lines())
+
     def extend(self, lines: Sequence[str]) -> None:
         start, self.size = self.size, self.size + len(lines)
         self._parts.append(files.make_folder(self._folder) / f"{start:09d}-{self.size:09d}.jsonl")
         with files.atomic_write(self._parts[-1]) as file:
             file.writelines(f"{line}\n".encode(errors="replace") for line in lines)
+
+
+def _result(line: bytes) -> DocumentResult | None:
+    return result_from_json(line.decode()) if "sentences" in json.loads(line) else None
 
 
 def _names(folder: epath.Path) -> list[str]:

@@ -9,6 +9,7 @@ from nc_doc_mt.core.errors import UserError
 
 logger = logging.getLogger(__name__)
 
+ADVICE = "repair the line, or name the file's --encoding"
 _CHUNK, _CHUNKS_SEARCHED = 1 << 13, 1 << 13
 # Files that bear the name of an old encoding commonly use its Windows extension.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
@@ -48,8 +49,7 @@ def _refuse_mixed(sample: bytes, file: IO[bytes], name: str) -> None:
         size = file.tell()
         file.seek(0)
         number = file.read(size).decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
-        advice = "repair the line, or name the file's --encoding"
-        raise UserError(f"{name}:{number}: not utf-8 text, though other lines are; {advice}")
+        raise UserError(f"{name}:{number}: not utf-8 text, though other lines are; {ADVICE}")
 
 
 def _named(named: str, place: str, start: bytes) -> str:

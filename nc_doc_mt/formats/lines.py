@@ -54,8 +54,9 @@ class TextFile:
             self._stored = self._spooled(os.fspath(path), held)
         with self._open_bytes() as file:
             start = file.read(8)
-            for kind in (kind for magic, kind in _NOT_TEXT.items() if start.startswith(magic)):
-                raise UserError(f"{self.name}: this is {kind}")
+            for magic, kind in _NOT_TEXT.items():
+                if start.startswith(magic):
+                    raise UserError(f"{self.name}: this is {kind}")
             file.seek(0)
             self.line_count = self._measured(file) if held else 0
             file.seek(0)
@@ -116,8 +117,8 @@ class TextFile:
         return feeds or returns
 
     def _undecodable(self, place: str) -> UserError:
-        advice = "repair the line, or name the file's --encoding"
-        return UserError(f"{place}: not {self.encoding} text (a stray or zero byte); {advice}")
+        problem = f"not {self.encoding} text (a stray or zero byte)"
+        return UserError(f"{place}: {problem}; {encodings.ADVICE}")
 
     def _spooled(self, path: str, held: bool) -> str:
         """Returns a path that can be read again: for a pipe, that of a copy."""

@@ -22,8 +22,9 @@ _Offer = list[tuple[Candidate, ...]]
 def read(path: PathLike, options: ReadOptions = _DEFAULTS) -> Corpus:
     """Reads and checks a file, with the source, candidates and references that `options` name."""
     corpus = _assemble(path, options)
-    for error in filter(None, map(limits.excess_in, corpus.documents)):
-        raise error
+    for document in corpus.documents:
+        if error := limits.excess_in(document):
+            raise error
     return corpus
 
 

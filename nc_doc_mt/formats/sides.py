@@ -31,9 +31,10 @@ def _by_document(other: Corpus, corpus: Corpus) -> list[Sentence]:
     # Ids such as d1 are only positions, which two files may count differently.
     positional = list(by_id) == [f"d{number + 1}" for number in range(len(theirs))]
     if not positional and all(document.id in by_id for document in ours):
-        for own in (d for d in ours if len(d.sentences) != len(by_id[d.id].sentences)):
-            found = f"document {own.id!r} has {len(by_id[own.id].sentences)} sentences"
-            raise UserError(f"{found} in {other.name} but {len(own.sentences)} in {corpus.name}")
+        for own in ours:
+            if (count := len(by_id[own.id].sentences)) != len(own.sentences):
+                found = f"document {own.id!r} has {count} sentences in {other.name}"
+                raise UserError(f"{found} but {len(own.sentences)} in {corpus.name}")
         if len(ours) == len(theirs):
             return [sentence for document in ours for sentence in by_id[document.id].sentences]
     if (count := len(other.sentences)) != (wanted := len(corpus.sentences)):

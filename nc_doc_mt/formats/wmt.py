@@ -128,8 +128,7 @@ def _add_hypothesis(doc: Element, slot: str, language: str | None) -> None:
     hypothesis[:], hypothesis.text = list(copy.deepcopy(source)), source.text
     for seg in list(hypothesis.iter("{*}seg")):
         seg[:], seg.text = [], slot
-    hypothesis.tail, doc[-1].tail = doc[-1].tail, doc.text
-    doc.append(hypothesis)
+    markup.add_after(doc[-1], hypothesis)
 
 
 def _read_sgml(file: TextFile, options: ReadOptions) -> Iterator[Piece]:

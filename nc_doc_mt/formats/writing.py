@@ -14,7 +14,11 @@ from nc_doc_mt.formats import jsonl, registry
 from nc_doc_mt.formats.corpus import Block, Corpus
 from nc_doc_mt.formats.lines import extension
 
-_NEVER_WRITTEN = (".pdf", ".docx", ".odt", ".xlsx", ".gin")
+# The extensions that promise a format. Any other, such as .de, is the user's own affair.
+_PROMISING = {".pdf", ".docx", ".odt", ".xlsx", ".gin"}.union(
+    *(format.extensions for format in registry.FORMATS),
+    *(extensions for extensions, _ in registry.UNSUPPORTED.values()),
+)
 
 Translation = tuple[str, tuple[str, ...]]
 """A sentence's text, and the reasons to review it."""
@@ -29,9 +33,7 @@ def check_extension(path: PathLike | None, corpus: Corpus | None = None) -> None
     own += [".xml"] if format is registry.SGML else []
     if corpus and format is registry.TSV and suffix != extension(corpus.name):
         own = [".csv"] if any(b.layout[0] != "\t" for b in corpus.blocks) else [".tsv", ".tab"]
-    named = {*_NEVER_WRITTEN, *(e for other in registry.FORMATS for e in other.extensions)}
-    named = named.union(*(extensions for extensions, _ in registry.UNSUPPORTED.values()))
-    if suffix in named and suffix not in (".jsonl", *own):
+    if suffix in _PROMISING and suffix not in (".jsonl", *own):
         usual = own[0] if own and format.extensions else ".txt"
         advice = f"name the output *{usual} or *.jsonl"
         if format is jsonl.JSONL:

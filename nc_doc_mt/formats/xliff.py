@@ -25,7 +25,7 @@ _UNITS = ("{*}trans-unit", "{*}segment")
 class _Segment(NamedTuple):
     """A unit, or the part `mid` of one. `unit` counts the units of its `<file>`.
 
-    `old` is the target that it has. `label` begins its review notes.
+    `old` is the target that it has, which stays if it `is_kept`. `label` begins its review notes.
     """
 
     unit: int
@@ -35,6 +35,7 @@ class _Segment(NamedTuple):
     old: Content | None
     state: State
     note: str
+    is_kept: bool = False
 
 
 def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
@@ -50,15 +51,14 @@ def _read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
     has_targets = options.every_line and any(segment.old for segment in every)
     gaps, unique, kept = markup.around(root, "{*}file"), UniqueIds(), 0
     for part, segments in files.items():
-        keeps = [_is_kept(segment, copied, options.retranslate) for segment in segments]
-        pairs = zip(segments, keeps, strict=True)
-        sentences = tuple(s for pair in pairs for s in _sentences(*pair, has_targets))
+        segments = [s._replace(is_kept=_is_kept(s, copied, options.retranslate)) for s in segments]
+        sentences = tuple(s for segment in segments for s in _sentences(segment, has_targets))
         document = Document(unique(part.get("original") or part.get("id") or "file"), sentences)
         pins = [sentence.pinned for sentence in sentences]
         yield next(gaps)
-        block = Block(document, ("",) * (len(pins) + 1), layout=(part, segments, keeps, pins))
+        block = Block(document, ("",) * (len(pins) + 1), layout=(part, segments, pins))
         yield block if sentences else markup.serialised(part, root)
-        kept += sum(keeps)
+        kept += sum(segment.is_kept for segment in segments)
     yield next(gaps)
     if kept and not (options.every_line or options.retranslate):
         logger.info("%s: %d targets are kept; see --retranslate", file.name, kept)
@@ -127,26 +127,26 @@ def _is_kept(segment: _Segment, copied: bool, retranslate: bool) -> bool:
     return not (is_new or retranslate)
 
 
-def _sentences(segment: _Segment, is_kept: bool, has_targets: bool) -> Iterator[Sentence]:
+def _sentences(segment: _Segment, has_targets: bool) -> Iterator[Sentence]:
     olds = segment.source.matching(segment.old)
     for part, old in zip(segment.source.parts.values(), olds, strict=True):
-        pinned = old if is_kept else None if part.has_words else part.source
+        pinned = old if segment.is_kept else None if part.has_words else part.source
         references = (old,) if has_targets else ()
         yield Sentence(part.source, (), references, pinned, place=part.place, note=segment.note)
 
 
 def _render(block: Block, translations: Sequence[str]) -> str:
-    original, segments, keeps, pins = block.layout
+    original, segments, pins = block.layout
     file = copy.deepcopy(original)
     units = list(file.iter(*_UNITS))
     rows = zip(translations, block.reviews, block.document.sentences, pins, strict=True)
-    for segment, is_kept in zip(segments, keeps, strict=True):
+    for segment in segments:
         own = itertools.islice(rows, len(segment.source.parts))
         texts, reviews, sentences, olds = zip(*own, strict=True)
         unit, reasons = units[segment.unit], list(dict.fromkeys(sum(reviews, ())))
         # Only a person's own pin replaces a target that is kept.
         is_pinned_anew = tuple(sentence.pinned for sentence in sentences) != olds
-        if is_kept and (segment.state is State.LOCKED or not is_pinned_anew):
+        if segment.is_kept and (segment.state is State.LOCKED or not is_pinned_anew):
             continue
         if content := segment.source.written(texts):
             markup.set_content(_target(unit, segment.mid), content)

@@ -27,8 +27,9 @@ def subtitle_format(name: str, parse: _Parser, dialect: Dialect, start: str, *mo
 
     def read(file: TextFile, options: ReadOptions) -> Iterator[Piece]:
         cues, gaps = parse(file)
-        for cue in (cue for cue in cues if sum(map(len, cue.lines)) > limits.SEGMENT_CHARACTERS):
-            raise limits.too_long(cue.place)
+        for cue in cues:
+            if sum(map(len, cue.lines)) > limits.SEGMENT_CHARACTERS:
+                raise limits.too_long(cue.place)
         if cues and not options.every_line:
             yield _by_sentence(cues, gaps, dialect, options.source_lang)
         else:
