@@ -43,31 +43,39 @@ def add_input_options(
     )
     group = add_format_options(parser)
     add = group.add_argument
-    add("--prose", dest="format", action="store_const", const="prose", help="split running text")
+    what = "running text: split it into sentences, and keep its paragraphs"
+    add("--prose", dest="format", action="store_const", const="prose", help=what)
     add("--glossary", metavar="FILE", help="TBX, or a table of terms")
     add_repeated(group, "--memory", "FILE", "TMX, or a table of translations; pins exact matches")
     add("--pins", metavar="FILE", help="a line for each sentence; any text fixes its translation")
-    add("--retranslate", action="store_true", help="keep only locked, approved or corrected text")
+    what = "replace existing translations, except locked, approved and corrected ones"
+    add("--retranslate", action="store_true", help=what)
     if references:
         add_repeated(group, "--ref", "FILE", "references")
     if pool:
         group = parser.add_argument_group("other systems' candidates")
         add = group.add_argument
-        add("--source", metavar="FILE", help="of a list, a pool or a result; gives the layout")
+        what = "the source of a list, a pool or a result; gives the layout"
+        add("--source", metavar="FILE", help=what)
         add_repeated(group, "--candidates", "FILE", "one system's output for the input")
-        add("--score-feature", metavar="NAME", help="the list's proposal score; or total, or none")
-        add("--log-base", choices=("2", "e"), help="fairseq's: e before 2020 (default: 2)")
+        what = "the field of an n-best list that is the proposal score; or total, or none"
+        add("--score-feature", metavar="NAME", help=what)
+        what = "of fairseq's scores: e before 2020 (default: 2)"
+        add("--log-base", choices=("2", "e"), help=what)
 
 
 def add_format_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Adds the options for a command that names its files in its own way."""
-    group = parser.add_argument_group("input", "the format and the encoding are detected")
+    group = parser.add_argument_group(
+        "input", "the format and the encoding are detected, unless given"
+    )
     add = group.add_argument
     add("--docids", metavar="FILE", help="one id per line; a run of equal ids is a document")
     add("--format", choices=registry.NAMES, metavar="NAME", help="one of %(choices)s")
     add("--encoding", metavar="NAME", help="such as utf-8 or gb18030")
     add("--collection", metavar="NAME", help="the collection of a WMT XML file (default: general)")
-    add("--no-restore", dest="restore", action="store_false", help="keep subwords and tokenisation")
+    what = "leave subwords, escapes and tokenisation as they are"
+    add("--no-restore", dest="restore", action="store_false", help=what)
     return group
 
 
