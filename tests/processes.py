@@ -21,7 +21,7 @@ from nc_doc_mt.core import config
 forks = [pytest.mark.slow, pytest.mark.xdist_group("forks")]
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["nc_doc_mt.training.train", "nc_doc_mt.pipeline", "seqio"])
+_CONTEXT.set_forkserver_preload(["nc_doc_mt.training.train", "nc_doc_mt.pipeline"])
 
 
 def run_commands(*commands):

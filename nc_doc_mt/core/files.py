@@ -180,3 +180,11 @@ def sole_writer(lock_path: PathLike, what: str) -> Iterator[None]:
             except filelock.Timeout:
                 raise UserError(f"{what} is being written by another process") from None
         yield
+
+
+@contextlib.contextmanager
+def locked_folder(path: PathLike) -> Iterator[epath.Path]:
+    """Makes an output folder, and is its sole writer."""
+    folder = make_folder(path)
+    with sole_writer(folder / ".lock", str(path)):
+        yield folder

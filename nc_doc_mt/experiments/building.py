@@ -17,7 +17,7 @@ from nc_doc_mt.preparation.backtranslate import FILES, Backtranslation, backtran
 from nc_doc_mt.preparation.prepare import prepare
 from nc_doc_mt.preparation.settings import Preparation
 from nc_doc_mt.preparation.store import is_prepared
-from nc_doc_mt.training.data import open_corpus
+from nc_doc_mt.training.inputs import open_corpus
 from nc_doc_mt.training.optimizers import Optimizer
 from nc_doc_mt.training.settings import Checkpoints, Development, Input, Recipe, Run
 from nc_doc_mt.training.train import train

@@ -1,4 +1,4 @@
-"""Training: one loop for every model. Only `tasks`, `registered` and `reader` import TensorFlow."""
+"""Training: one loop for every model. Only `registered` imports TensorFlow."""
 
 import os
 

@@ -23,6 +23,7 @@ from nc_doc_mt.checkpoints import folder
 from nc_doc_mt.core.errors import UserError, first_line
 from nc_doc_mt.core.files import PathLike, as_path, is_remote, make_folder, writing
 from nc_doc_mt.core.stored import Format
+from nc_doc_mt.training.settings import Checkpoints
 from nc_doc_mt.training.step import TrainState
 
 _FORMAT = Format("what the run is")
@@ -86,9 +87,10 @@ def claim(model_dir: PathLike, identity: Mapping[str, Any]) -> None:
 class Checkpointer:
     """Every process makes the same calls. A checkpoint is seen only once it is whole."""
 
-    def __init__(self, model_dir: PathLike, keep: int) -> None:
+    def __init__(self, model_dir: PathLike, settings: Checkpoints) -> None:
         directory = as_path(model_dir) / "checkpoints"
         self._directory = directory if is_remote(directory) else directory.resolve()
+        keep = max(settings.keep, settings.average)
         options = ocp.CheckpointManagerOptions(max_to_keep=keep, cleanup_tmp_directories=True)
         self._manager = ocp.CheckpointManager(self._directory, options=options)
 

@@ -103,10 +103,10 @@ class Optimizer:
             chosen |= found
         return traverse_util.unflatten_dict(chosen, sep="/")
 
-    def has_stalled(self, development_losses: Sequence[float]) -> bool:
+    def starts_averaging(self, development_losses: Sequence[float]) -> bool:
         """Whether it is time to start averaging, given every evaluation so far."""
         older = development_losses[: -self.patience - 1]
-        return bool(older) and development_losses[-1] > min(older)
+        return self.averages and bool(older) and development_losses[-1] > min(older)
 
 
 def overlaid(params: Any, part: Any) -> Any:

@@ -12,7 +12,7 @@ from flax import struct
 from nc_doc_mt.core.first_fit import first_fit
 from nc_doc_mt.models.tokens import Ids, Tokens
 
-Example = Mapping[str, np.ndarray]
+Example = dict[str, np.ndarray]
 """Token ids by feature ("inputs", "context", "targets"), with their end tokens."""
 
 # Packing stops after this many examples have found no room. They are the first of the next batch.

@@ -5,29 +5,114 @@ deals out examples in an order that depends on the seed. It also shuffles across
 """
 
 import copy
+import itertools
 import logging
-from collections.abc import Mapping, Sequence
+import pathlib
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import seqio
-import tensorflow as tf
+import jax
+import numpy as np
 
-from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.errors import UserError, needs_extra
+from nc_doc_mt.core.protocols import ModelInput
+from nc_doc_mt.text.sentencepiece_tokenizer import SentencePieceTokenizer
+from nc_doc_mt.text.tokenizer import Tokenizer
+from nc_doc_mt.training.data import Examples
+from nc_doc_mt.training.packing import Example
+
+with needs_extra("train", "training"):
+    import seqio
+    import tensorflow as tf
+
+if jax.default_backend() == "gpu":
+    tf.config.set_visible_devices([], "GPU")  # TensorFlow would take the memory that JAX needs
 
 logger = logging.getLogger(__name__)
 
 
-class SelfSharding(seqio.DataSource):
-    """A source that splits itself into any number of shards."""
+class RegisteredData:
+    """A Task or Mixture, with the interface of `PreparedData`."""
+
+    order = "dealt"
+
+    def __init__(self, name: str) -> None:
+        if name not in [*seqio.TaskRegistry.names(), *seqio.MixtureRegistry.names()]:
+            raise UserError(
+                f"{name}: neither a prepared folder nor a registered seqio Task or Mixture "
+                "(a gin file's `import` line registers yours)"
+            )
+        self.name = self.fingerprint = name
+        self._data = seqio.get_mixture_or_task(name)
+        features = ["targets", "inputs"] if "inputs" in self._data.output_features else ["targets"]
+        self.tokenizers = {feature: self._tokenizer(feature) for feature in features}
+
+    def training(
+        self, examples: Examples, seeds: tuple[int, int], shard: int, shards: int
+    ) -> "_Blocks":
+        """The first of `seeds` is the shard's own, and the second is the same for all shards."""
+        if not any("train" in task.splits for task in seqio.get_subtasks(self._data)):
+            raise UserError(f"the seqio Task {self.name!r} has no split 'train'")
+        seed, common_seed = seeds
+        options = {"shuffle": True, "seed": seed, "shard_info": seqio.ShardInfo(shard, shards)}
+
+        def epochs(task: seqio.Task, features: Any, *_: Any) -> tf.data.Dataset:
+            dealt = task.replace(source=_Dealt(task, common_seed))
+            epoch = _one_epoch(dealt, examples.lengths, split="train", **options)
+            return epoch.map(lambda example: {name: example[name] for name in features}).repeat()
+
+        self._require(*examples.lengths)
+        if isinstance(self._data, seqio.Task):
+            return _Blocks(epochs(self._data, examples.lengths), [*examples.lengths])
+        mixture = copy.copy(self._data)  # which keeps its rates and its way of sampling
+        mixture.get_task_dataset = epochs
+        return _Blocks(mixture.get_dataset(split="train", seed=seed), [*examples.lengths])
+
+    def development(self, examples: Examples) -> Iterator[list[Example]]:
+        """The development examples of the first Task that has any."""
+        self._require(*examples.lengths)
+        for task, split in itertools.product(seqio.get_subtasks(self._data), ("dev", "validation")):
+            if split in task.splits:
+                dataset = _one_epoch(task, examples.lengths, split=split, shuffle=False, seed=0)
+                return _Blocks(dataset, [*examples.lengths])
+        return iter(())
+
+    def development_pairs(self, examples: Examples) -> Iterator[tuple[ModelInput, str]]:
+        """A Task gives only ids, in which its inputs already have any prompt."""
+
+        def sentences(ids: np.ndarray, feature: str) -> list[str]:
+            tokenizer = self.tokenizers[feature]
+            pieces = np.split(ids, np.flatnonzero(ids == tokenizer.end_ids[-1]) + 1)
+            return [text for piece in pieces if (text := tokenizer.decode(piece.tolist()))]
+
+        prompt = self.tokenizers["inputs"].decode(examples.prompt)
+        for example in itertools.chain.from_iterable(self.development(examples)):
+            source = " ".join(sentences(example["inputs"], "inputs")).removeprefix(prompt)
+            context = sentences(example.get("context", np.zeros(0)), "inputs")
+            reference = " ".join(sentences(example["targets"], "targets"))
+            yield ModelInput(source.lstrip(), tuple(context)), reference
+
+    def _require(self, *features: str) -> None:
+        for feature in features:
+            if feature not in self._data.output_features:
+                raise UserError(f"the seqio Task {self.name!r} has no output feature {feature!r}")
+
+    def _tokenizer(self, feature: str) -> Tokenizer:
+        self._require(feature)
+        vocabulary = self._data.output_features[feature].vocabulary
+        if not isinstance(vocabulary, seqio.SentencePieceVocabulary):
+            raise UserError(
+                f"the seqio Task {self.name!r} needs a SentencePieceVocabulary for {feature!r}, "
+                "which the model folder can carry"
+            )
+        return SentencePieceTokenizer(vocabulary.sp_model, 0, (vocabulary.eos_id,))
+
+
+class _Dealt(seqio.DataSource):
+    """Every shard reads the raw records in the same order, and keeps every n-th of them."""
 
     supports_arbitrary_sharding = True
-
-    def list_shards(self, split: str) -> Sequence[str]:
-        return [split]
-
-
-class _Dealt(SelfSharding):
-    """Every shard reads the raw records in the same order, and keeps every n-th of them."""
 
     def __init__(self, task: seqio.Task, common_seed: int) -> None:
         source = self._source = task.source
@@ -35,6 +120,9 @@ class _Dealt(SelfSharding):
             source.splits, performs_internal_shuffling=source.performs_internal_shuffling
         )
         self._common_seed, self._buffer = common_seed, task.shuffle_buffer_size
+
+    def list_shards(self, split: str) -> Sequence[str]:
+        return [split]
 
     def get_dataset(
         self, split: str, shuffle: bool, seed: int, shard_info: seqio.ShardInfo
@@ -45,28 +133,7 @@ class _Dealt(SelfSharding):
         return own.shuffle(self._buffer, seed + 1) if self._buffer else own
 
 
-def endless(
-    data: seqio.Task | seqio.Mixture,
-    lengths: Mapping[str, int],
-    seeds: tuple[int, int],
-    shard: seqio.ShardInfo,
-) -> tf.data.Dataset:
-    """One shard's epochs. The first seed is the shard's own; all shards have the same second."""
-    seed, common_seed = seeds
-
-    def epochs(task: seqio.Task, features: Any, *_: Any) -> tf.data.Dataset:
-        dealt = task.replace(source=_Dealt(task, common_seed))
-        epoch = one_epoch(dealt, lengths, split="train", shuffle=True, seed=seed, shard_info=shard)
-        return epoch.map(lambda example: {name: example[name] for name in features}).repeat()
-
-    if isinstance(data, seqio.Task):
-        return epochs(data, lengths)
-    mixture = copy.copy(data)  # which keeps its rates and its way of sampling
-    mixture.get_task_dataset = epochs
-    return mixture.get_dataset(split="train", seed=seed)
-
-
-def one_epoch(task: seqio.Task, lengths: Mapping[str, int], **options: Any) -> tf.data.Dataset:
+def _one_epoch(task: seqio.Task, lengths: Mapping[str, int], **options: Any) -> tf.data.Dataset:
     """Preprocessors such as `append_eos_after_trim` cut nothing when they are told no lengths."""
     try:
         return task.get_dataset(None, trim_output_features=False, **options)
@@ -82,3 +149,39 @@ def one_epoch(task: seqio.Task, lengths: Mapping[str, int], **options: Any) -> t
         task.name,
     )
     return epoch
+
+
+class _Blocks(Iterator[list[Example]]):
+    """A dataset's examples. They come to Python many at a time, as padded ids and lengths."""
+
+    def __init__(self, dataset: tf.data.Dataset, names: Sequence[str]) -> None:
+        def measured(example: Mapping[str, tf.Tensor]) -> tuple[tuple[tf.Tensor, tf.Tensor], ...]:
+            return tuple((tf.cast(example[n], tf.int32), tf.size(example[n])) for n in names)
+
+        options = tf.data.Options()
+        options.experimental_external_state_policy = tf.data.experimental.ExternalStatePolicy.IGNORE
+        options.deterministic = True
+        self._names = names
+        self._iterator = iter(dataset.map(measured).padded_batch(128).with_options(options))
+
+    def __next__(self) -> list[Example]:
+        columns = [
+            [row[:length] for row, length in zip(ids.numpy(), lengths.numpy(), strict=True)]
+            for ids, lengths in next(self._iterator)
+        ]
+        return [dict(zip(self._names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def position(self) -> dict[str, np.ndarray]:
+        """The files of TensorFlow's checkpoint of the iterator."""
+        with tempfile.TemporaryDirectory() as folder:
+            tf.train.Checkpoint(iterator=self._iterator).write(f"{folder}/iterator")
+            files = pathlib.Path(folder).glob("iterator.*")
+            return {path.name: np.fromfile(path, np.uint8) for path in files}
+
+    def seek(self, position: Mapping[str, np.ndarray]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for name in position:
+                if name.startswith("iterator."):
+                    position[name].tofile(pathlib.Path(folder, pathlib.Path(name).name))
+            checkpoint = tf.train.Checkpoint(iterator=self._iterator)
+            checkpoint.read(f"{folder}/iterator").assert_consumed()

@@ -18,7 +18,7 @@ from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.masked_lm import MaskedLM
 from nc_doc_mt.models.parameters import abstract_parameters
 from nc_doc_mt.text.tokenizer import Tokenizer
-from nc_doc_mt.training.data import TrainingData
+from nc_doc_mt.training.inputs import TrainingData
 from nc_doc_mt.training.settings import Recipe, Run
 
 # Embeddings are padded to a multiple of this, so that a model axis divides them.
@@ -29,7 +29,8 @@ def starting_point(run: Run, corpus: TrainingData, prompt: str | None) -> Loaded
     """Returns the model with the corpus's tokenizers, and whichever parameters it has so far."""
     origin = ""
     if run.initial_checkpoint:
-        languages = (corpus.language("inputs"), corpus.language("targets"))
+        sides = map(corpus.tokenizers.get, ("inputs", "targets"))
+        languages = [(side and side.preprocessing.language) or None for side in sides]
         initial = load_model(run.initial_checkpoint, *languages)
         if initial.target_tag is not None:
             raise UserError(f"{initial.name}: NLLB and M2M-100 models cannot be trained further")
@@ -113,9 +114,7 @@ def _same_ids(first: Tokenizer, second: Tokenizer) -> bool:
     def letters(tokenizer: Tokenizer, index: int) -> str:
         return re.sub(r"\W", "", tokenizer.decode([index]).lower())
 
-    if getattr(
-        first, "ids", None
-    ):  # Marian's two sides share their ids, but split text differently
+    if getattr(first, "ids", None):  # Marian's two sides share ids, but split text differently
         return first.fingerprint() == second.fingerprint()
     size = min(first.size, second.size)
     special = first.reserved_ids | second.reserved_ids | set(first.end_ids)

@@ -111,12 +111,10 @@ class Trainer:
         return jax.tree.map(lambda rows: place(rows, self.batch_sharding), batch)
 
     def empty_memory(self) -> Any:
-        return jax.tree.map(
-            lambda like: place(
-                np.broadcast_to(np.zeros((), like.dtype), like.shape), like.sharding
-            ),
-            self.abstract_state.memory,
-        )
+        def zeros(like: jax.ShapeDtypeStruct) -> Array:
+            return place(np.broadcast_to(np.zeros((), like.dtype), like.shape), like.sharding)
+
+        return jax.tree.map(zeros, self.abstract_state.memory)
 
     def current_parameters(self, state: TrainState) -> Any:
         """The parameters to evaluate and keep: the averaged ones, once there are any."""
@@ -288,13 +286,11 @@ def _batch_shape(module: Any, recipe: Recipe) -> Shape:
     config, names = module.config, ["targets"]
     if isinstance(module, EncoderDecoder):
         names += ["inputs", "context"] if config.context_sentences else ["inputs"]
+    learns_positions = getattr(config, "position", "") == "learned"
     for name in names:
         if name not in recipe.lengths:
             raise UserError(f"Recipe.lengths (TASK_FEATURE_LENGTHS) has no length for {name!r}")
-        if (
-            getattr(config, "position", "") == "learned"
-            and recipe.lengths[name] > config.max_positions
-        ):
+        if learns_positions and recipe.lengths[name] > config.max_positions:
             raise UserError(
                 f"Recipe.lengths[{name!r}] is {recipe.lengths[name]}, "
                 f"but the model has only {config.max_positions} positions"

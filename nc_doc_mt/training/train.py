@@ -19,12 +19,11 @@ from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core import cluster
 from nc_doc_mt.core.config import configuring
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.files import as_path, make_folder, sole_writer, write_text
+from nc_doc_mt.core.files import as_path, locked_folder, write_text
 from nc_doc_mt.models.compile_cache import keep_compiled_programs
 from nc_doc_mt.training.checkpointing import Checkpointer, Progress, claim
-from nc_doc_mt.training.data import TrainingData, open_corpus
 from nc_doc_mt.training.development import development_bleu, development_loss, on_host
-from nc_doc_mt.training.inputs import Inputs
+from nc_doc_mt.training.inputs import Inputs, open_corpus
 from nc_doc_mt.training.interruption import stop_requests
 from nc_doc_mt.training.log import Meter, TrainingLog, open_journal, step_bar
 from nc_doc_mt.training.settings import Checkpoints, Development, Input, Run
@@ -49,17 +48,15 @@ def train(run: Run | None = None) -> None:
     trainer = Trainer(model.module, run.steps, frozen=absent_biases(model.params))
     with (
         _own_folder(run, _identity(model, trainer)),
-        contextlib.closing(
-            Checkpointer(run.model_dir, max(keeping.keep, keeping.average))
-        ) as checkpointer,
+        contextlib.closing(Checkpointer(run.model_dir, keeping)) as checkpointer,
     ):
         done = max(checkpointer.steps(), default=0)
         if done >= run.steps:
             logger.info("%s has already been trained for %d steps", run.model_dir, done)
             return
         inputs = Inputs(corpus, model, trainer, reading, run.seed)
-        loop = _Loop(run, trainer, checkpointer, development, keeping)
-        loop.start(model, corpus, inputs)
+        loop = _Loop(run, trainer, inputs, checkpointer, development, keeping)
+        loop.start(model, done)
         del model
         first = jax.process_index() == 0
         if first:
@@ -90,8 +87,7 @@ def _own_folder(run: Run, identity: dict[str, Any]) -> Iterator[None]:
         refused = True
         try:
             if jax.process_index() == 0:
-                lock = make_folder(run.model_dir) / ".lock"
-                stack.enter_context(sole_writer(lock, str(run.model_dir)))
+                stack.enter_context(locked_folder(run.model_dir))
                 claim(run.model_dir, identity)
             refused = False
         finally:
@@ -108,26 +104,26 @@ class _Loop:
 
     run: Run
     trainer: Trainer
+    inputs: Inputs
     checkpointer: Checkpointer
     development: Development
     keeping: Checkpoints
 
-    def start(self, model: LoadedModel, corpus: TrainingData, inputs: Inputs) -> None:
-        """Takes up the newest checkpoint, if there is one."""
-        trainer, checkpointer = self.trainer, self.checkpointer
-        self.model = dataclasses.replace(model, params=None)
+    def start(self, model: LoadedModel, step: int) -> None:
+        """Takes up the checkpoint of `step`, unless that is 0."""
+        trainer, inputs, checkpointer = self.trainer, self.inputs, self.checkpointer
+        self.model, self.step = dataclasses.replace(model, params=None), step
         self.batches = inputs.development_batches(self.development.max_batches)
         self.pairs = inputs.development_pairs(self.development.bleu_sentences)
         if self.keeping.select == "bleu" and not (self.batches and self.pairs):
             raise UserError("Checkpoints.select = 'bleu' needs development sentences to translate")
-        self.step = step = max(checkpointer.steps(), default=0)
         self.progress = progress = checkpointer.progress(step) if step else Progress()
         exact = progress.input == inputs.signature
         if not exact:
             progress.input, progress.input_step = inputs.signature, step
-        if progress.data != corpus.fingerprint:  # scores on other data cannot be compared
-            progress.data, progress.best = corpus.fingerprint, None
-        self.reader = inputs.training(progress.input_step)
+        if progress.data != inputs.corpus.fingerprint:  # scores on other data cannot be compared
+            progress.data, progress.best = inputs.corpus.fingerprint, None
+        inputs.start(progress.input_step)
         if not step:
             self.state = trainer.initial_state(self.run.seed, model.params)
             size = optax.tree.size(self.state.params)
@@ -135,7 +131,7 @@ class _Loop:
         elif exact:
             logger.info("resuming from step %d", step)
             self.state = checkpointer.state(step, trainer.abstract_state)
-            self.reader.seek(lambda shard: checkpointer.position(step, shard))
+            inputs.seek(lambda shard: checkpointer.position(step, shard))
         else:
             logger.warning(
                 "resuming from step %d with the input restarted: the data, its order, the batches' "
@@ -150,7 +146,7 @@ class _Loop:
         in_flight: collections.deque[tuple[int, Any, Any]] = collections.deque()
         with stop_requests(self.trainer.mesh) as vote, step_bar(self.step, run.steps) as bar:
             while self.step < run.steps and not stop:
-                self.state, metrics = self.trainer.update(self.state, self.reader.batch())
+                self.state, metrics = self.trainer.update(self.state, self.inputs.batch())
                 self.step += 1
                 in_flight.append((self.step, metrics, vote()))
                 last = self.step == run.steps
@@ -167,10 +163,10 @@ class _Loop:
                 if evaluates or saves or stop:
                     self._pause(journal, evaluates and (last or not stop), saves or stop)
                     meter.pause()
-        if self.reader.skipped:
+        if self.inputs.skipped:
             logger.warning(
                 "skipped %d training examples longer than a row (TASK_FEATURE_LENGTHS)",
-                self.reader.skipped,
+                self.inputs.skipped,
             )
         if self.step < run.steps:
             logger.info("saving step %d; the same command resumes from there", self.step)
@@ -185,12 +181,7 @@ class _Loop:
         if evaluates and self.batches:
             self.consider(journal, params, {})
             losses = [row["dev_loss"] for row in self.progress.history if "dev_loss" in row]
-            optimizer = self.trainer.optimizer
-            if (
-                optimizer.averages
-                and not int(self.state.averaged)
-                and optimizer.has_stalled(losses)
-            ):
+            if self.trainer.optimizer.starts_averaging(losses) and not int(self.state.averaged):
                 logger.info("step %d: averaging the parameters from here on", self.step)
                 self.state = self.trainer.start_averaging(self.state)
         elif saves and self._score(self.progress.best) is None:
@@ -201,7 +192,7 @@ class _Loop:
             mean = self.checkpointer.mean(earlier, self.state.params, like)
             self.consider(journal, mean, {"averaged_checkpoints": len(earlier) + 1})
         if saves:
-            self.checkpointer.save(self.step, self.state, self.reader.positions(), self.progress)
+            self.checkpointer.save(self.step, self.state, self.inputs.positions(), self.progress)
 
     def consider(self, journal: TrainingLog, params: Any, figures: dict[str, float]) -> None:
         """Evaluates `params`, and makes them the model folder's unless those there are better."""
@@ -230,13 +221,10 @@ class _Loop:
     def _require_finite(self, step: int, value: float) -> None:
         if not math.isfinite(value):
             saved = self.checkpointer.steps()
-            intact = (
-                f"the checkpoint of step {saved[-1]} is intact" if saved else "nothing is saved"
-            )
+            left = f"the checkpoint of step {saved[-1]} is intact" if saved else "nothing is saved"
             raise UserError(
                 f"training diverged at step {step}, where the loss or a parameter is not finite; "
-                f"{intact}. Try a lower Optimizer.learning_rate "
-                "or more Optimizer.warmup_steps"
+                f"{left}. Try a lower Optimizer.learning_rate or more Optimizer.warmup_steps"
             )
 
 

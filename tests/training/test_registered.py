@@ -3,12 +3,15 @@
 import collections
 import itertools
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.training.data import Examples
 from nc_doc_mt.training.packing import Shape
+from nc_doc_mt.training.reader import Reader
 
 pytestmark = pytest.mark.slow
 LENGTHS, END = {"inputs": 8, "targets": 8}, 1
@@ -38,21 +41,31 @@ def in_files(seqio, folder, name, *files):
     return seqio.TextLineDataSource({"train": str(folder / f"{name}-*")})
 
 
+def opened(data):
+    """As a run opens `data` by name, though its vocabulary is none that a model could carry."""
+    import seqio
+
+    from nc_doc_mt.training.registered import RegisteredData
+
+    with (
+        mock.patch.dict(seqio.TaskRegistry._REGISTRY, {data.name: data}),
+        mock.patch.object(seqio, "get_mixture_or_task", return_value=data),
+        mock.patch.object(RegisteredData, "_tokenizer"),
+    ):
+        return RegisteredData(data.name)
+
+
 def examples(data, shard=0, shards=1):
-    from nc_doc_mt.training.tasks import training_examples
-
-    return training_examples(data, LENGTHS, (100 + shard, 7), (shard, shards))
+    return opened(data).training(Examples(LENGTHS), (100 + shard, 7), shard, shards)
 
 
-def reader(dataset):
-    from nc_doc_mt.training.reader import Reader
-
+def reader(source):
     tokenizer = SimpleNamespace(start_id=0, end_ids=(END,))
-    return Reader(dataset, Shape(2, LENGTHS, streams=False), tokenizer, pack=True)
+    return Reader(source, Shape(2, LENGTHS, streams=False), tokenizer)
 
 
-def first_ids(dataset):
-    return (int(example["inputs"][0]) for example in dataset.as_numpy_iterator())
+def first_ids(source):
+    return (int(example["inputs"][0]) for block in source for example in block)
 
 
 @pytest.mark.parametrize(("sizes", "shards"), [([60], 2), ([20, 20, 20], 4), ([45, 10, 5], 2)])
@@ -84,13 +97,11 @@ def test_a_mixture_keeps_its_rates_and_each_of_its_tasks_has_whole_epochs(seqio,
 
 
 def test_a_long_example_is_skipped_and_counted_and_a_position_resumes(seqio, tmp_path):
-    from nc_doc_mt.training.tasks import development_examples
-
     lines = [" ".join([str(100 + n)] * n) for n in (3, 5, 7, 8, 30)]
     (tmp_path / "lines").write_text("\n".join(lines))
     source = seqio.TextLineDataSource(dict.fromkeys(["train", "dev"], str(tmp_path / "lines")))
     data = task(seqio, "long", source)
-    development = reader(development_examples(data, LENGTHS))
+    development = reader(opened(data).development(Examples(LENGTHS)))
     assert [len(example["targets"]) for example in iter(development.take, None)] == [4, 6, 8]
     assert development.skipped == 2
 

@@ -142,12 +142,15 @@ def test_a_users_seqio_mixture_trains_by_name(train, tmp_path):
 
     seqio.TaskRegistry.add(
         "numbers",
-        seqio.TextLineDataSource({"train": str(tmp_path / "pairs.tsv")}),
+        seqio.TextLineDataSource(
+            {"train": str(tmp_path / "pairs.tsv"), "dev": str(tmp_path / "pairs.tsv")}
+        ),
         {"inputs": feature, "targets": feature},
         preprocessors=[columns, seqio.preprocessors.tokenize_and_append_eos],
     )
     seqio.MixtureRegistry.add("all_numbers", ["numbers"], default_rate=1)
-    train("model", data="all_numbers")
+    train("model", changes={"Development.bleu_sentences": 1}, data="all_numbers")
+    assert figures(tmp_path / "model", "dev_bleu")
     assert figures(tmp_path / "model")[-1] < figures(tmp_path / "model")[0]
     tokenizer = load_model(tmp_path / "model").output_tokenizer
     assert tokenizer.encode("one two") == feature.vocabulary.encode("one two")
