@@ -18,8 +18,7 @@ from pathlib import Path
 from benchmarks import wmt
 from nc_doc_mt import Document, DocumentResult, Translator, formats
 from nc_doc_mt.cli import model_options
-from nc_doc_mt.evaluation.consistency import term_consistency
-from nc_doc_mt.evaluation.pronouns import agreement, has_pronoun
+from nc_doc_mt.evaluation.discourse import agreement, has_pronoun, term_consistency
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.search.document_search import pool_of, translations_of
 from nc_doc_mt.text.metrics import Metric, compare

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import wmt
 from nc_doc_mt import Document, Translator, formats
-from nc_doc_mt.evaluation.pronouns import has_pronoun
+from nc_doc_mt.evaluation.discourse import has_pronoun
 from nc_doc_mt.experiments.results import markdown_table
 from nc_doc_mt.experiments.tables import score_cells
 from nc_doc_mt.search.document_search import translations_of

@@ -11,20 +11,11 @@ from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, scoring
 from nc_doc_mt.core.documents import Sentence
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.evaluation.consistency import term_consistency
-from nc_doc_mt.evaluation.pronouns import agreement, pronoun_accuracy
+from nc_doc_mt.evaluation import discourse
+from nc_doc_mt.evaluation.discourse import by_document
 from nc_doc_mt.evaluation.rate import Rate
-from nc_doc_mt.evaluation.scores import by_document, compare_documents
 from nc_doc_mt.text.function_words import is_english
-from nc_doc_mt.text.metrics import (
-    METRICS,
-    MIN_SEGMENTS,
-    TER_WORDS,
-    Estimate,
-    Metric,
-    OwnMetric,
-    compare,
-)
+from nc_doc_mt.text.metrics import MIN_SEGMENTS, TER_WORDS, Estimate, Metric, OwnMetric, compare
 
 logger = logging.getLogger(__name__)
 
@@ -34,19 +25,12 @@ _TAKEN = {*_LABELS, *_RATES, "system", "signature", "p_value", "details"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "hypotheses", metavar="HYP", nargs="+", help="a system's output; the first is the baseline"
-    )
+    add = parser.add_argument
+    add("hypotheses", metavar="HYP", nargs="+", help="a system's output; the first is the baseline")
     add_reference_options(parser)
-    parser.add_argument("--no-ter", action="store_true", help="leave out TER, the slowest")
-    parser.add_argument(
-        "--metric",
-        action="append",
-        default=[],
-        dest="metrics",
-        metavar="module:function",
-        help="add the mean of function(sources, translations, references); may repeat",
-    )
+    add("--no-ter", action="store_true", help="leave out TER, the slowest")
+    about = "add the mean of function(sources, translations, references); may repeat"
+    add("--metric", action="append", dest="metrics", metavar="module:function", help=about)
     scoring.add_output_options(parser)
     scoring.add_metric_options(parser, choice=False)
 
@@ -78,19 +62,20 @@ def run(args: argparse.Namespace) -> None:
         return
     scores = _scores(args, parallel)
     rates = [_rates(args, parallel, system.sentences) for system in parallel.hypotheses]
-    labels = {name: _LABELS.get(name, name) for name in scores}
-    records, rows = [], [["system", *(cell for label in labels.values() for cell in (label, "p"))]]
-    for index, system in enumerate(parallel.hypotheses):
-        own = {name: estimates[index] for name, estimates in scores.items()}
-        records.append(_record(system.name, own, rates[index]))
-        rows.append([system.name, *(cell for one in own.values() for cell in scoring.cells(one))])
-    shown = [n for n, name in enumerate(rows[0]) if name != "p" or any(r[n] for r in rows[1:])]
-    rows = [[row[n] for n in shown] for row in rows]
+    systems = [system.name for system in parallel.hypotheses]
+    columns, notes = [["system", *systems]], []
+    for name, estimates in scores.items():
+        label = _LABELS.get(name, name)
+        values, p_values = zip(*map(scoring.cells, estimates), strict=True)
+        columns += [[label, *values], ["p", *p_values]] if any(p_values) else [[label, *values]]
+        notes.append(f"{label:<6} {estimates[0].signature}")
     for name, first in rates[0].items():
-        cells = [f"{name} % of {first.total}", *(f"{own[name].percent:.1f}" for own in rates)]
-        rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
-    notes = [f"{labels[name]:<6} {estimates[0].signature}" for name, estimates in scores.items()]
-    scoring.show(args, records, rows, notes)
+        columns.append([f"{name} % of {first.total}", *(f"{r[name].percent:.1f}" for r in rates)])
+    records = [
+        _record(system, {name: scores[name][index] for name in scores}, rates[index])
+        for index, system in enumerate(systems)
+    ]
+    scoring.show(args, records, list(zip(*columns, strict=True)), *notes)
 
 
 def _scores(args: argparse.Namespace, parallel: formats.Parallel) -> dict[str, list[Estimate]]:
@@ -100,7 +85,9 @@ def _scores(args: argparse.Namespace, parallel: formats.Parallel) -> dict[str, l
     references = list(zip(*sets, strict=True))
     names = ["bleu", "chrf"] if args.no_ter else ["bleu", "chrf", "ter"]
     metrics = {name: scoring.build_metric(args, references, name) for name in names}
-    for name in dict.fromkeys(name for name in args.metrics if name not in METRICS[:3]):
+    for name in dict.fromkeys(args.metrics or ()):
+        if name in ("bleu", "chrf", "ter"):
+            continue
         own = OwnMetric(name)
         metrics[name if own.label in {*_TAKEN, *metrics} else own.label] = own
     if "ter" in metrics and (place := _too_long(parallel, metrics["ter"])):
@@ -113,7 +100,7 @@ def _scores(args: argparse.Namespace, parallel: formats.Parallel) -> dict[str, l
     # Without boundaries a file is one document, though it most likely holds many.
     if len(corpus.documents) > 1 or args.docids or args.source:
         sizes = [sum(map(_is_scored, document.sentences)) for document in corpus.documents]
-        scores["d_bleu"] = compare_documents(systems, sets, sizes, metrics["bleu"])
+        scores["d_bleu"] = discourse.compare_documents(systems, sets, sizes, metrics["bleu"])
         if len(sizes) < MIN_SEGMENTS:
             logger.info("d-BLEU has no interval or p: that takes %d documents", MIN_SEGMENTS)
     if len(references) < MIN_SEGMENTS:
@@ -140,12 +127,12 @@ def _rates(
     rates = {}
     if is_english(sets[0]):
         references = list(zip(*(_scored(corpus, each) for each in sets), strict=True))
-        rates["pronouns"] = pronoun_accuracy(_scored(corpus, texts), references)
+        rates["pronouns"] = discourse.pronoun_accuracy(_scored(corpus, texts), references)
         if args.source:
             sources = by_document([sentence.source for sentence in corpus.sentences], sizes)
-            parts = map(term_consistency, sources, translated, by_document(sets[0], sizes))
-            rates["terms"] = sum(parts, Rate(0, 0))
-    rates["agreement"] = sum(map(agreement, corpus.documents, translated), Rate(0, 0))
+            documents = sources, translated, by_document(sets[0], sizes)
+            rates["terms"] = sum(map(discourse.term_consistency, *documents), Rate(0, 0))
+    rates["agreement"] = sum(map(discourse.agreement, corpus.documents, translated), Rate(0, 0))
     return {name: rate for name, rate in rates.items() if rate.total}
 
 

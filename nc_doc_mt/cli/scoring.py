@@ -12,15 +12,7 @@ from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import write_standard_output, write_text
 from nc_doc_mt.core.tables import draw
 from nc_doc_mt.evaluation.rate import Rate
-from nc_doc_mt.text.metrics import (
-    TOKENIZERS,
-    Estimate,
-    Metric,
-    OwnMetric,
-    References,
-    decimals,
-    default_tokenizer,
-)
+from nc_doc_mt.text.metrics import TOKENIZERS, Estimate, Metric, References, decimals, metric_for
 
 
 def positive(text: str) -> int:
@@ -60,13 +52,8 @@ def build_metric(args: argparse.Namespace, references: References, name: str = "
     if args.multi_bleu and getattr(args, "metric", "bleu") != "bleu":
         raise UserError(f"--multi-bleu and --metric {args.metric} are different metrics")
     name = name or args.metric
-    if ":" in name:
-        return OwnMetric(name)
-    return Metric(
-        "multi-bleu" if args.multi_bleu and name == "bleu" else name,
-        lowercase=args.lowercase,
-        tokenize=args.tokenize or default_tokenizer(references),
-    )
+    name = "multi-bleu" if args.multi_bleu and name == "bleu" else name
+    return metric_for(references, name, lowercase=args.lowercase, tokenize=args.tokenize)
 
 
 def target_texts(corpus: formats.Corpus) -> list[list[str]]:
@@ -91,14 +78,12 @@ def check_output(output: str | None, paths: Sequence[str]) -> None:
     inputs.check_output(argparse.Namespace(input=list(paths)), output)
 
 
-def show(
-    args: argparse.Namespace, data: Any, rows: Sequence[Sequence[str]], notes: Sequence[str] = ()
-) -> None:
+def show(args: argparse.Namespace, data: Any, rows: Sequence[Sequence[Any]], *notes: str) -> None:
     """Writes `data` if JSON was asked for, and otherwise `rows`, the first of them the heading."""
     if args.json or (args.output or "").endswith(".json"):
         write_json(data, args.output)
         return
-    lines = [draw(rows), *([""] if notes else []), *notes]
+    lines = [draw([[*map(_cell, row)] for row in rows]), *([""] if notes else []), *notes]
     _write("".join(f"{line}\n" for line in lines), args.output)
 
 
@@ -106,15 +91,16 @@ def write_json(data: Any, path: str | None) -> None:
     _write(json.dumps(data, indent=2, ensure_ascii=False) + "\n", path)
 
 
+def _cell(value: Any) -> str:
+    if isinstance(value, Rate):
+        return "{:.1f} ({:.0f} to {:.0f})".format(value.percent, *value.interval)
+    return f"{value:.2f}" if isinstance(value, float) else str(value)
+
+
 def cells(estimate: Estimate) -> tuple[str, str]:
     places = decimals(estimate.score)
     margin = "" if estimate.margin is None else f" ± {estimate.margin:.{places}f}"
     return f"{estimate.score:.{places}f}{margin}", p_value(estimate.p_value)
-
-
-def share(rate: Rate) -> str:
-    low, high = rate.interval
-    return f"{rate.percent:.1f} ({low:.0f} to {high:.0f})"
 
 
 def weights_text(weights: Mapping[str, float]) -> str:

@@ -11,7 +11,7 @@ from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import PathLike, as_path, make_folder
 from nc_doc_mt.core.stored import Fields, Format
 from nc_doc_mt.evaluation.sheets import Item, read_sheet, write_sheet
-from nc_doc_mt.text.metrics import TER_WORDS, Metric, default_tokenizer, sign_test
+from nc_doc_mt.text.metrics import TER_WORDS, metric_for, sign_test
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def sample_documents(
     documents: Sequence[Rivals], count: int, min_ter: float, seed: int = 0
 ) -> list[Rivals]:
     """Draws `count` of the documents whose translations differ by a TER above `min_ter`."""
-    metric = Metric("ter", tokenize=default_tokenizer([d.reference for d in documents]))
+    metric = metric_for([document.reference for document in documents], "ter")
     drawn: list[Rivals] = []
     highest = 0.0
     for document in random.Random(seed).sample(documents, len(documents)):

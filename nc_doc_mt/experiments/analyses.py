@@ -7,11 +7,9 @@ import gin
 
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.evaluation.ablation import ablate
-from nc_doc_mt.evaluation.curve import KS, nbest_curve
-from nc_doc_mt.evaluation.diversity import diversity
-from nc_doc_mt.evaluation.oracle import reference_rate, with_references
 from nc_doc_mt.evaluation.perplexity import perplexity
+from nc_doc_mt.evaluation.pools import diversity, reference_rate, with_references
+from nc_doc_mt.evaluation.trials import KS, ablate, nbest_curve
 from nc_doc_mt.experiments import synthetic
 from nc_doc_mt.experiments.decoding import Propose
 from nc_doc_mt.experiments.stage import Needs, Study
@@ -52,7 +50,7 @@ class Perplexity(Table):
     def rows(self, study: Study) -> list[Row]:
         rows = self.scored_rows(study)
         for row, decode in zip(rows, self.decodes(study).values(), strict=True):
-            tuning, pools = decode.tuning(study), decode.proposing(study).read(study)
+            tuning, pools = decode.tuning(study), decode.pools(study)
             lm, weights = tuning.translator(study).language_model, tuning.read(study)
             texts = [[text for s in p.sentences for text in s.references[:1]] for p in pools]
             row["perplexity"] = perplexity(lm, texts, in_context=tuning.mode == "doc").per_word
@@ -94,9 +92,8 @@ class Oracle(Table):
 
     def needs(self, study: Study) -> Needs:
         needs = super().needs(study)
-        scorers = [
-            m for d in self.decodes(study).values() for m in d.proposing(study).models(study)
-        ]
+        proposing = [decode.proposing(study) for decode in self.decodes(study).values()]
+        scorers = [model for stage in proposing for model in stage.models(study)]
         return replace(needs, models=[*needs.models, *scorers])
 
     def rows(self, study: Study) -> list[Row]:
@@ -134,7 +131,7 @@ class Diversity(Table):
     def rows(self, study: Study) -> list[Row]:
         rows = self.scored_rows(study)
         for row, decode in zip(rows, self.decodes(study).values(), strict=True):
-            found = diversity(decode.proposing(study).read(study))
+            found = diversity(decode.pools(study))
             row |= {"pairwise BLEU": found.pairwise_bleu, "candidates": found.candidates}
         return rows
 

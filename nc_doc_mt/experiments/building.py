@@ -1,13 +1,11 @@
 """The stages that make text, prepared data and models."""
 
-import dataclasses
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gin
-from etils import epath
 
 from nc_doc_mt.checkpoints.folder import ARCHITECTURES, recognizes
 from nc_doc_mt.core.errors import require_count
@@ -32,8 +30,7 @@ class Synthesize(Stage):
     held_out: int = 40
     seed: int = 0
 
-    def output(self, study: Study) -> epath.Path:
-        return study.folder / "synthetic" / self.name
+    place = "synthetic/{}"
 
     def needs(self, study: Study) -> Needs:
         require_count("train", self.train)
@@ -51,8 +48,7 @@ class Synthesize(Stage):
 class Prepare(Stage):
     """Runs `prepare` with the `Preparation` that is bound in this stage's scope."""
 
-    def output(self, study: Study) -> epath.Path:
-        return study.folder / "data" / self.name
+    place = "data/{}"
 
     def is_complete(self, study: Study) -> bool:
         return is_prepared(self.output(study))
@@ -76,9 +72,7 @@ class Prepare(Stage):
     def _settings(self, study: Study) -> Preparation:
         settings = Preparation()
         sides: dict[str, Any] = {
-            name: dataclasses.replace(
-                side, vocabulary=study.locate(side.vocabulary, Prepare, Train)
-            )
+            name: replace(side, vocabulary=study.locate(side.vocabulary, Prepare, Train))
             for name, side in settings.sides().items()
             if side.vocabulary
         }
@@ -92,9 +86,7 @@ class Train(Stage):
 
     on_every_host = True
     precious = True
-
-    def output(self, study: Study) -> epath.Path:
-        return study.folder / "models" / self.name
+    place = "models/{}"
 
     def is_complete(self, study: Study) -> bool:
         return recognizes(str(self.output(study)))
@@ -140,8 +132,7 @@ class Train(Stage):
 class Backtranslate(Stage):
     """Runs `backtranslate` with the `Backtranslation` that is bound in this stage's scope."""
 
-    def output(self, study: Study) -> epath.Path:
-        return study.folder / "backtranslated" / self.name
+    place = "backtranslated/{}"
 
     def is_complete(self, study: Study) -> bool:
         return all((self.output(study) / name).exists() for name in FILES)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import gin
-from etils import epath
 
 from nc_doc_mt import formats
 from nc_doc_mt.core.documents import Pool
@@ -47,8 +46,7 @@ class Propose(Stage):
     source_lang: str | None = None
     target_lang: str | None = None
 
-    def output(self, study: Study) -> epath.Path:
-        return study.folder / "pools" / f"{self.name}.jsonl"
+    place = "pools/{}.jsonl"
 
     def needs(self, study: Study) -> Needs:
         if not self.source or not self.references:
@@ -117,8 +115,7 @@ class Tune(Stage):
     dev_beam: int | None = None
     scores: Mapping[str, str] | None = None
 
-    def output(self, study: Study) -> epath.Path:
-        return study.folder / "weights" / f"{self.name}.json"
+    place = "weights/{}.json"
 
     def needs(self, study: Study) -> Needs:
         require_choice("mode", self.mode, MODES)
@@ -179,8 +176,7 @@ class Decode(Stage):
     pool: str = "test"
     tuned: str | None = None
 
-    def output(self, study: Study) -> epath.Path:
-        return study.folder / "translations" / f"{self.name}.jsonl"
+    place = "translations/{}.jsonl"
 
     def needs(self, study: Study) -> Needs:
         tuning = self.tuning(study)
@@ -199,9 +195,12 @@ class Decode(Stage):
     def proposing(self, study: Study) -> Propose:
         return study.stage(self.pool, Propose)
 
+    def pools(self, study: Study) -> Sequence[Pool]:
+        return self.proposing(study).read(study)
+
     def trial(self, study: Study) -> tuple[list[Pool], DocumentSearch, Weights]:
         tuning = self.tuning(study)
-        return *tuning.trial(study, self.proposing(study).read(study)), tuning.read(study)
+        return *tuning.trial(study, self.pools(study)), tuning.read(study)
 
     def read(self, study: Study) -> list[str]:
         """Returns the translation of every sentence."""

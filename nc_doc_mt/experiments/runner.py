@@ -16,7 +16,7 @@ import jax
 
 from nc_doc_mt.core import cluster, config
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.files import as_path, make_folder, move_folder, sole_writer
+from nc_doc_mt.core.files import as_path, locked_folder, make_folder, move_folder
 from nc_doc_mt.experiments.results import write_results
 from nc_doc_mt.experiments.stage import Record, Stage, Study
 
@@ -58,8 +58,8 @@ def run_experiment(experiment: Experiment, command: str = "") -> None:
     for stage, study in experiment.steps():
         _check(stage, study)
     leads = jax.process_index() == 0
-    folder = make_folder(experiment.output_dir)
-    with sole_writer(folder / ".lock", str(folder)) if leads else contextlib.nullcontext():
+    folder = as_path(experiment.output_dir)
+    with locked_folder(folder) if leads else contextlib.nullcontext():
         for stage, study in experiment.steps():
             with gin.config_scope(list(stage.scope)):
                 if leads:
@@ -104,7 +104,7 @@ def _begin(stage: Stage, study: Study) -> None:
 
 def _set_aside(stage: Stage, study: Study) -> None:
     output = stage.output(study)
-    if output is None or not output.exists():
+    if not output.exists():
         return
     places = (study.folder / "superseded" / f"{stage.name}.{n}" for n in itertools.count(1))
     place = next(place for place in places if not place.exists())
@@ -124,16 +124,14 @@ def _finish(stage: Stage, study: Study, leads: bool) -> None:
         if stage.on_every_host:
             stage.run(study)
         return
-    if output := stage.output(study):
-        make_folder(output.parent)
+    make_folder(stage.output(study).parent)
     figures, started, cpu_started = None, time.monotonic(), time.process_time()
     try:
         figures = stage.run(study)
     finally:
         seconds = round(record.seconds + time.monotonic() - started, 1)
         cpu_seconds = round(record.cpu_seconds + time.process_time() - cpu_started, 1)
-        record = Record(record.key, figures, seconds, cpu_seconds, _hardware())
-        study.keep(stage, record)
+        study.keep(stage, Record(record.key, figures, seconds, cpu_seconds, _hardware()))
 
 
 def _hardware() -> str:

@@ -59,6 +59,8 @@ class Stage(abc.ABC):
 
     scope: tuple[str, ...] = field(init=False, default_factory=lambda: tuple(gin.current_scope()))
 
+    place: ClassVar[str]
+    """The file or folder that the stage makes in the study's folder. {} stands for its name."""
     on_every_host: ClassVar[bool] = False
     precious: ClassVar[bool] = False
     """Whether an outdated output is set aside, not overwritten."""
@@ -71,9 +73,8 @@ class Stage(abc.ABC):
     def label(self) -> str:
         return "/".join((*self.scope, type(self).__name__))
 
-    @abc.abstractmethod
-    def output(self, study: "Study") -> epath.Path | None:
-        """The file or folder that the stage makes, if its figures are not all."""
+    def output(self, study: "Study") -> epath.Path:
+        return study.folder / self.place.format(self.name)
 
     @abc.abstractmethod
     def needs(self, study: "Study") -> Needs:
@@ -85,8 +86,7 @@ class Stage(abc.ABC):
 
     def is_complete(self, study: "Study") -> bool:
         """Whether the output of a finished run is still there."""
-        output = self.output(study)
-        return output is None or output.exists()
+        return self.output(study).exists()
 
 
 @dataclass(frozen=True)
@@ -116,14 +116,14 @@ class Study:
         return str(found.output(self)) if found else name
 
     def record(self, stage: Stage) -> Record | None:
-        path = self._record_path(stage)
+        path = self.record_path(stage)
         return _RECORD.read(path, lambda saved: Record(**saved)) if path.exists() else None
 
     def keep(self, stage: Stage, record: Record) -> None:
-        make_folder(self._record_path(stage).parent)
-        _RECORD.write(self._record_path(stage), dataclasses.asdict(record))
+        make_folder(self.record_path(stage).parent)
+        _RECORD.write(self.record_path(stage), dataclasses.asdict(record))
 
-    def _record_path(self, stage: Stage) -> epath.Path:
+    def record_path(self, stage: Stage) -> epath.Path:
         return self.folder / "stages" / f"{type(stage).__name__}.{stage.name}.json"
 
     def will_hold(self, path: PathLike) -> bool:

@@ -60,9 +60,8 @@ def _scene(rng: random.Random) -> list[Pair]:
     verb_zh, verb_en = verb(_OPENING_VERBS)
     action = f"昨天{subject_zh}{verb_zh}了" if past else f"明天{subject_zh}会{verb_zh}"
     day = "Yesterday" if past else "Tomorrow"
-    pairs = [
-        (f"{action}{count_zh}{measure}{noun_zh}。", f"{day} {subject} {verb_en} {count} {noun}.")
-    ]
+    opening = f"{action}{count_zh}{measure}{noun_zh}。"
+    pairs = [(opening, f"{day} {subject} {verb_en} {count} {noun}.")]
     for link_zh, link in _LINKS[: rng.randint(1, len(_LINKS))]:
         verb_zh, verb_en = verb(_LATER_VERBS)
         pairs.append((f"{link_zh}{verb_zh}{noun_zh}。", f"{link} {pronoun} {verb_en} the {noun}."))
@@ -98,11 +97,8 @@ def write_corpus(folder: PathLike, *, train: int, held_out: int, seed: int = 0) 
     The files are train.{zh,en,docids}.gz, mono.en.gz, dev.{zh,en,docids} and test.{zh,en,docids}.
     """
     output, rng = make_folder(folder), random.Random(seed)
-    for split, count, suffix in (
-        ("train", train, ".gz"),
-        ("dev", held_out, ""),
-        ("test", held_out, ""),
-    ):
+    for split, count in {"train": train, "dev": held_out, "test": held_out}.items():
+        suffix = ".gz" if split == "train" else ""
         rows = [(*pair, f"{split}-{i}") for i in range(count) for pair in make_document(rng)]
         for column, kind in enumerate(("zh", "en", "docids")):
             _write(output / f"{split}.{kind}{suffix}", (row[column] for row in rows))

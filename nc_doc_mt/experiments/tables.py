@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import gin
+from etils import epath
 
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.experiments.decoding import Decode
 from nc_doc_mt.experiments.scoring import Scoring
 from nc_doc_mt.experiments.stage import Figures, Needs, Stage, Study, chosen
-from nc_doc_mt.text.metrics import Estimate, Metric, References, compare, references_of, sources_of
+from nc_doc_mt.text.metrics import Estimate, Metric, References, compare_on, references_of
 
 Row = dict[str, Any]
 
@@ -31,24 +32,18 @@ class Table(Stage):
     x_axis: ClassVar[str] = ""
     """The column to plot the score against, if any."""
 
-    def output(self, study: Study) -> None:
-        return None
+    def output(self, study: Study) -> epath.Path:
+        return study.record_path(self)  # which has the table, as its figures
 
     def needs(self, study: Study) -> Needs:
         if not isinstance(self.systems, Mapping) or not self.systems:
             raise UserError("`systems` must map each row's label to the name of a Decode stage")
         decodes = self.decodes(study).values()
         inner = [decode.needs(study) for decode in decodes]
-        return Needs(
-            [
-                chosen(self),
-                list(self.systems),
-                [needs.settings for needs in inner],
-                *self.scoring.code,
-            ],
-            [*(d.output(study) for d in decodes), *(f for needs in inner for f in needs.files)],
-            [model for needs in inner for model in needs.models],
-        )
+        settings = [chosen(self), list(self.systems), [needs.settings for needs in inner]]
+        files = [*(d.output(study) for d in decodes), *(f for needs in inner for f in needs.files)]
+        models = [model for needs in inner for model in needs.models]
+        return Needs([*settings, *self.scoring.code], files, models)
 
     def run(self, study: Study) -> Figures:
         rows = self.rows(study)
@@ -67,8 +62,8 @@ class Table(Stage):
         return {label: study.stage(name, Decode) for label, name in self.systems.items()}
 
     def references(self, study: Study) -> References:
-        pools = {decode.pool: decode.proposing(study) for decode in self.decodes(study).values()}
-        first, *others = (references_of(pool.read(study)) for pool in pools.values())
+        pools = {decode.pool: decode for decode in self.decodes(study).values()}
+        first, *others = (references_of(decode.pools(study)) for decode in pools.values())
         if any(references != first for references in others):
             raise UserError(f"{self.label}: the pools {list(pools)} are not of the same text")
         return first
@@ -77,8 +72,7 @@ class Table(Stage):
         """A row for each system, with its score on the test pool."""
         metric, decodes = self.metric(study), self.decodes(study)
         systems = [decode.read(study) for decode in decodes.values()]
-        sources = sources_of(next(iter(decodes.values())).proposing(study).read(study))
-        estimates = compare(systems, self.references(study), metric, sources=sources)
+        estimates = compare_on(next(iter(decodes.values())).pools(study), systems, metric)
         return [
             {"system": label, **score_cells(metric, estimate)}
             for label, estimate in zip(decodes, estimates, strict=True)

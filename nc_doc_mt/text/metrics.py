@@ -14,8 +14,9 @@ import numpy as np
 import sacrebleu
 
 from nc_doc_mt.core.documents import Document
-from nc_doc_mt.core.errors import UserError, first_line, is_finite
+from nc_doc_mt.core.errors import UserError, first_line, is_finite, require_choice
 from nc_doc_mt.core.plugins import failure, load_function
+from nc_doc_mt.text.preprocessing import Preprocessing
 from nc_doc_mt.text.ter import TER
 
 References = Sequence[Sequence[str]]
@@ -46,25 +47,32 @@ class _MultiBleu(sacrebleu.BLEU):
 
 
 class Metric:
-    """One of `METRICS`. `tokenize` names BLEU's tokenizer; TER ignores case, as is usual."""
+    """One of `METRICS`. `tokenize` names BLEU's tokenizer; TER ignores case, as is usual.
 
-    def __init__(self, name: str = "bleu", *, lowercase: bool = False, tokenize: str = "13a"):
+    `moses` is a language code: text is then normalised and Moses-tokenised for it first.
+    """
+
+    def __init__(
+        self, name: str = "bleu", *, lowercase: bool = False, tokenize: str = "13a", moses: str = ""
+    ):
         if name not in METRICS:
             raise UserError(
                 f"unknown metric {name!r}; give {', '.join(METRICS)} or module:function"
             )
-        if tokenize not in TOKENIZERS:
-            raise UserError(f"unknown tokenizer {tokenize!r}; choose from {', '.join(TOKENIZERS)}")
+        require_choice("the tokenizer", tokenize, TOKENIZERS)
         self.name = name
         self.label = {"chrf": "chrF", "ter": "TER"}.get(name, "BLEU")
         self._scorer = _sacrebleu_scorer(name, lowercase, tokenize)
+        self._moses = Preprocessing(moses, True, moses=True) if moses else None
 
     def candidate_statistics(self, texts: Sequence[str], references: Sequence[str]) -> np.ndarray:
         """Returns [texts, statistics] for several translations of one sentence."""
-        read = self._scorer._preprocess_segment
-        known = self._scorer._extract_reference_info([read(text) for text in references])
-        rows = [self._scorer._compute_segment_statistics(read(text), known) for text in texts]
+        known = self._scorer._extract_reference_info([*map(self._words, references)])
+        rows = [self._scorer._compute_segment_statistics(self._words(t), known) for t in texts]
         return np.array(rows, dtype=float)
+
+    def _words(self, text: str) -> str:
+        return self._scorer._preprocess_segment(self._moses.tokenize(text) if self._moses else text)
 
     def tables(
         self, options: Sequence[Sequence[str]], references: References, sources: Sources = None
@@ -74,9 +82,7 @@ class Metric:
 
     def too_long(self, text: str) -> bool:
         """Whether this is TER, and `text` has more than `TER_WORDS` words as TER splits them."""
-        return (
-            self.name == "ter" and len(self._scorer._preprocess_segment(text).split()) > TER_WORDS
-        )
+        return self.name == "ter" and len(self._words(text).split()) > TER_WORDS
 
     def statistics(
         self, hypotheses: Sequence[str], references: References, sources: Sources = None
@@ -113,8 +119,8 @@ class Metric:
         # A pair matches an n-gram min(a, b) times: once for each nth occurrence that both hold.
         holders: Counter[tuple[tuple[str, ...], int]] = Counter()
         for text in texts:
-            words = self._scorer._preprocess_segment(text)
-            for ngram, count in self._scorer._extract_reference_info([words])["ref_ngrams"].items():
+            ngrams = self._scorer._extract_reference_info([self._words(text)])["ref_ngrams"]
+            for ngram, count in ngrams.items():
                 holders.update((ngram, nth) for nth in range(count))
         matched, total = np.zeros(order), np.zeros(order)
         for (ngram, _), count in holders.items():
@@ -167,6 +173,15 @@ class OwnMetric(Metric):
             if not is_finite(value):
                 raise UserError(f"the metric {self.name} gave {value!r:.40} for {text!r:.60}")
         return list(map(float, values))
+
+
+def metric_for(
+    references: References, name: str = "bleu", *, tokenize: str | None = None, **options: Any
+) -> Metric:
+    """A `Metric` or a user's "module:function". The references' script chooses the tokenizer."""
+    if ":" in name:
+        return OwnMetric(name)
+    return Metric(name, tokenize=tokenize or default_tokenizer(references), **options)
 
 
 def _sacrebleu_scorer(name: str, lowercase: bool, tokenize: str) -> Any:
@@ -267,6 +282,14 @@ def compare(
         low, high = np.sort(sample)[[tail, -1 - tail]].tolist()
         estimates.append(Estimate(score, low, high, p_value if index else None, signature))
     return estimates
+
+
+def compare_on(
+    pools: Sequence[Document], systems: Sequence[Sequence[str]], metric: Metric | None = None
+) -> list[Estimate]:
+    """As `compare`, for translations of `pools`. The metric is BLEU by default."""
+    references = references_of(pools)
+    return compare(systems, references, metric or metric_for(references), sources=sources_of(pools))
 
 
 def sign_test(wins: int, losses: int) -> float:

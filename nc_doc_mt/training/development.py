@@ -11,7 +11,7 @@ from jax.experimental import multihost_utils
 from nc_doc_mt.backends.jax.proposer import BeamProposer
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.protocols import ModelInput
-from nc_doc_mt.text.metrics import Metric, default_tokenizer
+from nc_doc_mt.text.metrics import metric_for
 from nc_doc_mt.training.packing import Batch
 from nc_doc_mt.training.step import Trainer
 
@@ -37,8 +37,7 @@ def development_bleu(
         hypotheses = [candidates[0].text if candidates else "" for candidates in found]
         references = [(reference,) for _, reference in pairs]
         lowercase = model.output_tokenizer.preprocessing.casing == "lower"
-        metric = Metric(lowercase=lowercase, tokenize=default_tokenizer(references))
-        bleu = metric.corpus_score(hypotheses, references)
+        bleu = metric_for(references, lowercase=lowercase).corpus_score(hypotheses, references)
     return float(multihost_utils.broadcast_one_to_all(np.float32(bleu)))
 
 

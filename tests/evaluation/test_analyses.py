@@ -7,12 +7,10 @@ import sacrebleu
 
 from nc_doc_mt.core.documents import Document, Sentence
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.evaluation.ablation import ablate
-from nc_doc_mt.evaluation.curve import nbest_curve, truncate
-from nc_doc_mt.evaluation.diversity import diversity
-from nc_doc_mt.evaluation.oracle import reference_rate, with_references
 from nc_doc_mt.evaluation.perplexity import perplexity
+from nc_doc_mt.evaluation.pools import diversity, reference_rate, with_references
 from nc_doc_mt.evaluation.rate import Rate
+from nc_doc_mt.evaluation.trials import ablate, nbest_curve, truncate
 from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.search.tuning import tune_baseline

@@ -6,8 +6,8 @@ from nc_doc_mt.core.documents import Candidate, Document, Sentence
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.evaluation.contrastive.accuracy import contrastive_accuracy
 from nc_doc_mt.evaluation.contrastive.building import build_set, read_mzprt
-from nc_doc_mt.evaluation.contrastive.contrapro import read_contrapro
 from nc_doc_mt.evaluation.contrastive.items import make_item
+from nc_doc_mt.evaluation.contrastive.published import read_contrapro
 from nc_doc_mt.evaluation.contrastive.rules import Example, make_rules
 from nc_doc_mt.evaluation.rate import Rate
 from nc_doc_mt.formats import read, read_lines

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from nc_doc_mt.evaluation.oracle import best_in_pool
+from nc_doc_mt.evaluation.pools import best_in_pool
 from nc_doc_mt.text.metrics import Metric, references_of
 from tests.evaluation.toys import noisy_pools
 

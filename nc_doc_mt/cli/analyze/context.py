@@ -1,6 +1,7 @@
 """The analyses of what the language model makes of context."""
 
 import argparse
+import itertools
 import logging
 import os
 import random
@@ -11,7 +12,7 @@ from nc_doc_mt import formats
 from nc_doc_mt.cli import inputs, model_options, pool_options, scoring
 from nc_doc_mt.core.documents import Document, Pool
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.evaluation.contrastive import accuracy, bawden, building, contrapro
+from nc_doc_mt.evaluation.contrastive import accuracy, building, published
 from nc_doc_mt.evaluation.contrastive.items import PHENOMENON
 from nc_doc_mt.evaluation.perplexity import perplexity
 from nc_doc_mt.search.objective import Weights
@@ -27,9 +28,7 @@ def add_perplexity(parser: argparse.ArgumentParser) -> None:
 
 
 def add_contrastive(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "input", metavar="SET.jsonl", help="a pool with the right candidates marked"
-    )
+    parser.add_argument("input", metavar="SET.jsonl", help="a pool with right candidates marked")
     scoring.add_output_options(parser)
     model_options.add_model_options(parser)
     parser.set_defaults(analysis=_contrastive)
@@ -62,15 +61,12 @@ def _perplexity(args: argparse.Namespace) -> None:
         "with context": perplexity(lm, documents, context=context),
         "without context": perplexity(lm, documents, in_context=False),
     }
-    table = [
-        [name, str(p.sentences), str(p.words), f"{p.log_probability:.1f}", f"{p.per_word:.2f}"]
-        for name, p in found.items()
-    ]
-    scoring.show(
-        args,
-        {n.replace(" ", "_"): {"perplexity": p.per_word, **asdict(p)} for n, p in found.items()},
-        [["", "sentences", "words", "log-probability", "perplexity per word"], *table],
-    )
+    records, table = {}, []
+    for name, p in found.items():
+        records[name.replace(" ", "_")] = {"perplexity": p.per_word, **asdict(p)}
+        table.append([name, p.sentences, p.words, f"{p.log_probability:.1f}", p.per_word])
+    heading = ["", "sentences", "words", "log-probability", "perplexity per word"]
+    scoring.show(args, records, [heading, *table])
 
 
 def _contrastive(args: argparse.Namespace) -> None:
@@ -85,33 +81,20 @@ def _contrastive(args: argparse.Namespace) -> None:
         args.weights = [accuracy.LM_ONLY]
     scored = pool_options.score(args, pools)
     lm, context = scored.decoder.lm, scored.decoder.context
-    rows = accuracy.contrastive_accuracy(scored.pools, lm, scored.weights, context)
-    table = [
-        [
-            *(row.phenomenon, str(row.with_context.total)),
-            *(scoring.share(row.without_context), scoring.share(row.with_context)),
-            f"{row.with_context.percent - row.without_context.percent:+.1f}",
-            scoring.p_value(row.p_value),
-        ]
-        for row in rows
-    ]
-    records = [
-        asdict(row)
-        | {"with_context": row.with_context.as_json()}
-        | {"without_context": row.without_context.as_json()}
-        for row in rows
-    ]
+    records, table = [], []
+    for row in accuracy.contrastive_accuracy(scored.pools, lm, scored.weights, context):
+        after, alone = row.with_context, row.without_context
+        rates = {"with_context": after.as_json(), "without_context": alone.as_json()}
+        records.append(asdict(row) | rates)
+        gain, p_value = f"{after.percent - alone.percent:+.1f}", scoring.p_value(row.p_value)
+        table.append([row.phenomenon, after.total, alone, after, gain, p_value])
     heading = ["phenomenon", "items", "% without context", "% with context", "gain", "p"]
     note = f"weights: {scoring.weights_text(scored.weights.as_dict())}"
-    scoring.show(args, records, [heading, *table], [note])
+    scoring.show(args, records, [heading, *table], note)
 
 
 def _make_set(args: argparse.Namespace) -> None:
-    paths = [
-        *args.pools,
-        *args.bawden,
-        *(path for pair in args.mzprt + args.contrapro for path in pair),
-    ]
+    paths = [*args.pools, *args.bawden, *itertools.chain(*args.mzprt, *args.contrapro)]
     if not paths:
         raise UserError("name a POOL, --mzprt, --contrapro or --bawden")
     scoring.check_output(args.output, paths)
@@ -125,12 +108,10 @@ def _make_set(args: argparse.Namespace) -> None:
         documents += corpus.documents
     items: list[Pool] = building.build_set(documents, args.seed)
     for number, (source, target) in enumerate(args.contrapro, 1):
-        imported = contrapro.read_contrapro(*_line_pairs(source, target), target)
+        imported = published.read_contrapro(*_line_pairs(source, target), target)
         items += [replace(item, id=f"contrapro-{number}:{item.id}") for item in imported]
     for number, path in enumerate(args.bawden, 1):
-        items += [
-            replace(item, id=f"bawden-{number}:{item.id}") for item in bawden.read_bawden(path)
-        ]
+        items += [replace(i, id=f"bawden-{number}:{i.id}") for i in published.read_bawden(path)]
     if args.items and args.items < len(items):
         items = random.Random(args.seed).sample(items, args.items)
     formats.write_pools(items, args.output)

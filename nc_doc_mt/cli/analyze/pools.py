@@ -10,9 +10,8 @@ from nc_doc_mt.cli import inputs, model_options, pool_options, scoring
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.pools import eligible
-from nc_doc_mt.evaluation import curve, oracle
-from nc_doc_mt.evaluation.ablation import ablate
-from nc_doc_mt.evaluation.diversity import diversity
+from nc_doc_mt.evaluation import trials
+from nc_doc_mt.evaluation.pools import best_in_pool, diversity, reference_rate, with_references
 from nc_doc_mt.scores.registry import NAMES
 from nc_doc_mt.text.metrics import references_of
 
@@ -28,9 +27,9 @@ def add_ablation(parser: argparse.ArgumentParser) -> None:
 
 
 def add_nbest(parser: argparse.ArgumentParser) -> None:
-    usual = ",".join(map(str, curve.KS))
+    usual = ",".join(map(str, trials.KS))
     add = parser.add_argument
-    add("--ks", type=_counts, default=curve.KS, metavar="K,K", help=f"default: {usual}")
+    add("--ks", type=_counts, default=trials.KS, metavar="K,K", help=f"default: {usual}")
     add("--beams", type=_counts, metavar="B,B", help="default: 1 and the value of -b")
     scoring.add_output_options(parser)
     scoring.add_metric_options(parser, choice=True)
@@ -77,15 +76,12 @@ def _ablation(args: argparse.Namespace) -> None:
     metric = scoring.build_metric(args, references_of(pools))
     scored = pool_options.score(args, [*pools, *dev])
     pools, dev = scored.pools[: len(pools)], scored.pools[len(pools) :]
-    rows = ablate(pools, scored.decoder, scored.weights, dev=dev or None, metric=metric)
+    rows = trials.ablate(pools, scored.decoder, scored.weights, dev=dev or None, metric=metric)
     table = [[r.name, scoring.weights_text(r.weights), *scoring.cells(r.estimate)] for r in rows]
     note = f"Each row was tuned on {args.dev}." if dev else "The rows were not tuned; see --dev."
-    scoring.show(
-        args,
-        [{"scores": r.name, "weights": r.weights, **asdict(r.estimate)} for r in rows],
-        [["scores", "weights", metric.label, "p"], *table],
-        [note, rows[0].estimate.signature],
-    )
+    records = [{"scores": r.name, "weights": r.weights, **asdict(r.estimate)} for r in rows]
+    heading = ["scores", "weights", metric.label, "p"]
+    scoring.show(args, records, [heading, *table], note, rows[0].estimate.signature)
 
 
 def _nbest(args: argparse.Namespace) -> None:
@@ -94,20 +90,17 @@ def _nbest(args: argparse.Namespace) -> None:
     scored = pool_options.score(args, pools)
     decoder = scored.decoder
     usual = [1, decoder.beam] if decoder.lm and decoder.mode == "doc" else [1]
-    points = curve.nbest_curve(
+    points = trials.nbest_curve(
         scored.pools, decoder, scored.weights, ks=args.ks, beams=args.beams or usual, metric=metric
     )
-    table = [[str(p.k), str(p.beam), *scoring.cells(p.estimate)] for p in points]
-    scoring.show(
-        args,
-        [{"k": p.k, "beam": p.beam, **asdict(p.estimate)} for p in points],
-        [["K", "B", metric.label, "p"], *table],
-        [points[0].estimate.signature],
-    )
+    table = [[p.k, p.beam, *scoring.cells(p.estimate)] for p in points]
+    records = [{"k": p.k, "beam": p.beam, **asdict(p.estimate)} for p in points]
+    heading = ["K", "B", metric.label, "p"]
+    scoring.show(args, records, [heading, *table], points[0].estimate.signature)
 
 
 def _oracle(args: argparse.Namespace) -> None:
-    pools = [oracle.with_references(pool) for pool in _read(args)]
+    pools = [with_references(pool) for pool in _read(args)]
     scored = pool_options.score(args, pools)
     for name, weight in scored.weights.features.items():
         if weight and name not in (*NAMES, *dict(args.score)):
@@ -115,18 +108,13 @@ def _oracle(args: argparse.Namespace) -> None:
     modes = {"sent-reranker": "sent", "doc-reranker": "doc"}
     modes = modes if scored.decoder.lm else {"reranker": "sent"}
     modes = {"proposal": "proposal", **modes} if scored.weights.proposal else modes
-    rates = {
-        name: oracle.reference_rate(
-            replace(scored.decoder, mode=mode).decode(scored.pools, scored.weights, name)
-        )
-        for name, mode in modes.items()
-    }
-    table = [[name, str(rate.total), scoring.share(rate)] for name, rate in rates.items()]
-    scoring.show(
-        args,
-        [{"system": name, **rate.as_json()} for name, rate in rates.items()],
-        [["system", "sentences", "% a reference"], *table],
-    )
+    records, table = [], []
+    for name, mode in modes.items():
+        results = replace(scored.decoder, mode=mode).decode(scored.pools, scored.weights, name)
+        rate = reference_rate(results)
+        records.append({"system": name, **rate.as_json()})
+        table.append([name, rate.total, rate])
+    scoring.show(args, records, [["system", "sentences", "% a reference"], *table])
 
 
 def _best(args: argparse.Namespace) -> None:
@@ -137,9 +125,9 @@ def _best(args: argparse.Namespace) -> None:
     metrics = {name: scoring.build_metric(args, references, name) for name in ("bleu", "chrf")}
     found = {
         "first candidate": {name: m.corpus_score(first, references) for name, m in metrics.items()},
-        "best in pool": {name: oracle.best_in_pool(pools, m) for name, m in metrics.items()},
+        "best in pool": {name: best_in_pool(pools, m) for name, m in metrics.items()},
     }
-    table = [[name, *(f"{score:.2f}" for score in row.values())] for name, row in found.items()]
+    table = [[name, *row.values()] for name, row in found.items()]
     records = [{"choice": name, **row} for name, row in found.items()]
     scoring.show(args, records, [["choice", "BLEU", "chrF"], *table])
 
@@ -147,5 +135,5 @@ def _best(args: argparse.Namespace) -> None:
 def _diversity(args: argparse.Namespace) -> None:
     inputs.check_output(args, args.output)
     found = diversity(inputs.read_input(args, needs_source=False).documents)
-    row = [str(found.sentences), f"{found.candidates:.1f}", f"{found.pairwise_bleu:.2f}"]
+    row = [found.sentences, f"{found.candidates:.1f}", found.pairwise_bleu]
     scoring.show(args, asdict(found), [["sentences", "distinct candidates", "pairwise BLEU"], row])

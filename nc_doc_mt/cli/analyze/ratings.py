@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from nc_doc_mt.cli import evaluate, scoring
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.evaluation.scores import by_document
+from nc_doc_mt.evaluation.discourse import by_document
 
 logger = logging.getLogger(__name__)
 
@@ -17,13 +17,8 @@ def add_sheets(parser: argparse.ArgumentParser) -> None:
     add("--output-dir", required=True, metavar="DIR", help="for the sheets and their key")
     add("--documents", type=scoring.positive, default=50, metavar="N", help="default: 50")
     add("--raters", type=scoring.positive, default=4, metavar="N", help="default: 4")
-    add(
-        "--min-ter",
-        type=float,
-        default=17.5,
-        metavar="PERCENT",
-        help="draw only documents on which the systems differ by more (default: 17.5)",
-    )
+    about = "draw only documents on which the systems differ by more (default: 17.5)"
+    add("--min-ter", type=float, default=17.5, metavar="PERCENT", help=about)
     add("--seed", type=int, default=0, metavar="N", help="for random choices (default: 0)")
     evaluate.add_reference_options(parser)
     parser.set_defaults(analysis=_sheets)
@@ -64,7 +59,7 @@ def _ratings(args: argparse.Namespace) -> None:
 
     scoring.check_output(args.output, [args.key, *args.sheets])
     verdict = ratings.count_votes(args.key, args.sheets)
-    counts = map(str, (verdict.better, verdict.worse, verdict.tied))
+    counts = verdict.better, verdict.worse, verdict.tied
     row = [verdict.system, *counts, scoring.p_value(verdict.p_value)]
     note = f"Documents, against {verdict.baseline}, from {verdict.votes} votes; p is one-tailed."
-    scoring.show(args, asdict(verdict), [["system", "better", "worse", "tied", "p"], row], [note])
+    scoring.show(args, asdict(verdict), [["system", "better", "worse", "tied", "p"], row], note)

@@ -1,22 +1,17 @@
-"""What each score adds: the same pools, decoded with some of the scores left out."""
+"""The same pools decoded in several ways: with scores left out, or with fewer candidates."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.pools import eligible
 from nc_doc_mt.search.document_search import DocumentSearch, translations_of
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.search.tuning import tune
-from nc_doc_mt.text.metrics import (
-    Estimate,
-    Metric,
-    compare,
-    default_tokenizer,
-    references_of,
-    sources_of,
-)
+from nc_doc_mt.text.metrics import Estimate, Metric, compare_on
 
+KS = (1, 2, 5, 10, 20, 50, 100)
 _MODEL_SETS = (
     ("proposal",),
     ("proposal", "lm"),
@@ -47,26 +42,15 @@ def ablate(
     Every subset keeps the length reward. With `dev`, it gets weights of its own, tuned there.
     Without, it keeps its part of `weights`, which flatters the full set that they were made for.
     """
-    references = references_of(pools)
-    metric = metric or Metric(tokenize=default_tokenizer(references))
     subsets = _subsets(weights)
     if len(subsets) < 2:
         raise UserError("an ablation needs two or more scores with a weight, besides length")
     decoder = decoder.remembering()
     for_dev = replace(decoder, beam=dev_beam or decoder.beam)
-    settings = [_weights_for(kept, weights, for_dev, dev, metric) for kept in subsets]
-    names = [" + ".join(kept) for kept in subsets]
-    systems = [
-        translations_of(decoder.decode(pools, setting, name))
-        for name, setting in zip(names, settings, strict=True)
-    ]
-    rows = zip(
-        names,
-        settings,
-        compare(systems, references, metric, sources=sources_of(pools)),
-        strict=True,
-    )
-    return [AblationRow(name, setting.as_dict(), estimate) for name, setting, estimate in rows]
+    settings = {" + ".join(k): _weights_for(k, weights, for_dev, dev, metric) for k in subsets}
+    systems = [translations_of(decoder.decode(pools, settings[name], name)) for name in settings]
+    rows = zip(settings, compare_on(pools, systems, metric), strict=True)
+    return [AblationRow(name, settings[name].as_dict(), estimate) for name, estimate in rows]
 
 
 def _subsets(weights: Weights) -> list[tuple[str, ...]]:
@@ -84,7 +68,7 @@ def _weights_for(
     weights: Weights,
     decoder: DocumentSearch,
     dev: Sequence[Pool] | None,
-    metric: Metric,
+    metric: Metric | None,
 ) -> Weights:
     in_pools = {n for p in dev or () for s in p.sentences for c in s.candidates for n in c.features}
     dropped = sorted({*weights.as_dict(), *in_pools} - {*kept, "length"})
@@ -95,3 +79,49 @@ def _weights_for(
     anchor = "lm" if "lm" in kept else kept[0]
     start = start.updated({anchor: 1.0}) if len(kept) == 1 and anchor == "proposal" else start
     return tune(dev, decoder, start, metric=metric, fixed=[*dropped, anchor]).weights
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    k: int
+    beam: int
+    estimate: Estimate
+
+
+def truncate(pool: Pool, k: int) -> Pool:
+    """Keeps each sentence's `k` candidates of highest proposal score, or else its first `k`."""
+    sentences = []
+    for index, sentence in enumerate(pool.sentences):
+        candidates = eligible(pool, index)
+        order = list(range(len(candidates)))
+        if all(candidate.proposal is not None for candidate in candidates):
+            order.sort(key=lambda i: -(candidates[i].proposal or 0.0))
+        kept = tuple(candidates[i] for i in sorted(order[:k]))
+        sentences.append(replace(sentence, candidates=kept))
+    return replace(pool, sentences=tuple(sentences))
+
+
+def nbest_curve(
+    pools: Sequence[Pool],
+    decoder: DocumentSearch,
+    weights: Weights,
+    *,
+    ks: Sequence[int] = KS,
+    beams: Sequence[int] = (),
+    metric: Metric | None = None,
+) -> list[CurvePoint]:
+    """Scores every pair of K and B, each tested against the smallest.
+
+    A K beyond the size of the pools stands as that size. B is the decoder's by default.
+    """
+    size = max(len(eligible(pool, i)) for pool in pools for i in range(len(pool.sentences)))
+    decoder, systems = decoder.remembering(), {}
+    # The largest goes first: its scores, made in the fewest calls, serve many of the others.
+    for k in sorted({min(k, size) for k in ks}, reverse=True):
+        cut = [truncate(pool, k) for pool in pools]
+        for beam in sorted(set(beams or [decoder.beam]), reverse=True):
+            results = replace(decoder, beam=beam).decode(cut, weights, f"K={k} B={beam}")
+            systems[k, beam] = translations_of(results)
+    points = sorted(systems)
+    estimates = compare_on(pools, [systems[point] for point in points], metric)
+    return [CurvePoint(*point, score) for point, score in zip(points, estimates, strict=True)]

@@ -1,4 +1,4 @@
-"""ContraPro's text form: `context <SEP> sentence`, the right line and then its wrong ones."""
+"""Reading the contrastive sets that others have published."""
 
 import itertools
 import re
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from nc_doc_mt.core.documents import Pool
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.stored import Fields, Format
 from nc_doc_mt.evaluation.contrastive.items import make_item
 
 _SEPARATOR = "<SEP>"
@@ -15,7 +16,10 @@ _GENDERS = {"es": "es", "s": "es", "er": "er", "ihn": "er", "sie": "sie"}
 
 
 def read_contrapro(sources: Sequence[str], targets: Sequence[str], name: str) -> list[Pool]:
-    """Returns an item for each group of lines. `name` is the target file's, for messages."""
+    """ContraPro's text form: `context <SEP> sentence`, the right line and then its wrong ones.
+
+    `name` is the target file's, for messages.
+    """
     items = []
     for _, run in itertools.groupby(range(len(sources)), sources.__getitem__):
         for first, *others in _groups(list(run), targets):
@@ -55,3 +59,21 @@ def _pronoun(right: str, wrong: Sequence[str]) -> str:
         if word in _GENDERS and word not in others:
             return _GENDERS[word]
     return "other"
+
+
+def read_bawden(path: str) -> list[Pool]:
+    """The English-French sets of Bawden et al. (2018): anaphora.json and lexical-choice.json."""
+    return Format("it as a set of Bawden et al.").read(path, lambda blocks: [*_bawden(blocks)])
+
+
+def _bawden(blocks: Fields) -> Iterator[Pool]:
+    """A block of anaphora has one source for all its pairs, and one of lexical choice several."""
+    for name, block in blocks.items():
+        examples = block.get("examples") or [{**block, "trg": pair} for pair in block["trg"]]
+        kind = "lexical choice" if "examples" in block else "anaphora"
+        for number, example in enumerate(examples, 1):
+            pair = example["trg"]
+            # A "semi-correct" context has an unusual noun, which the pronoun must still follow.
+            targets = pair.get("correct") or pair["semi-correct"]
+            *context, right = zip(example["src"], targets, strict=True)
+            yield make_item(f"{name}.{number}", context, right, pair["incorrect"][-1:], kind)

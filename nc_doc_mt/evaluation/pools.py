@@ -1,15 +1,15 @@
-"""Oracles: the best that a pool allows, and how often a reference among it would be chosen."""
+"""What pools offer: their best choices, their diversity, and how often a reference would win."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool, Sentence
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.pools import eligible
+from nc_doc_mt.core.pools import distinct, eligible
 from nc_doc_mt.evaluation.rate import Rate
-from nc_doc_mt.text.metrics import Metric, references_of
+from nc_doc_mt.text.metrics import Metric, metric_for, references_of
 
 
 def with_references(pool: Pool) -> Pool:
@@ -50,9 +50,35 @@ def best_in_pool(pools: Sequence[Pool], metric: Metric) -> float:
     ]
     chosen = [table[0] for table in tables]
     total, score = np.sum(chosen, axis=0), -1.0
-    while score < (score := metric.score(total)):
+    while metric.score(total) > score:
+        score = metric.score(total)
         for index, table in enumerate(tables):
             rest = total - chosen[index]
             chosen[index] = table[np.argmax([metric.score(rest + row) for row in table])]
             total = rest + chosen[index]
     return score
+
+
+@dataclass(frozen=True)
+class PoolDiversity:
+    """A lower `pairwise_bleu` is more diverse. `candidates` is the mean of the distinct ones."""
+
+    pairwise_bleu: float
+    candidates: float
+    sentences: int
+
+
+def diversity(pools: Sequence[Pool]) -> PoolDiversity:
+    """Returns corpus BLEU over every ordered pair of a sentence's distinct candidates."""
+    groups = [
+        [candidate.text for candidate in distinct(sentence.candidates) if candidate.text]
+        for pool in pools
+        for sentence in pool.sentences
+        if sentence.pinned is None
+    ]
+    groups = [texts for texts in groups if texts]
+    if not any(len(texts) > 1 for texts in groups):
+        raise UserError("no sentence has two distinct candidates to compare")
+    metric = metric_for(groups)
+    total = np.sum([metric.pairwise_statistics(texts) for texts in groups], axis=0)
+    return PoolDiversity(metric.score(total), sum(map(len, groups)) / len(groups), len(groups))
