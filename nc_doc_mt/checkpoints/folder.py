@@ -24,11 +24,11 @@ from nc_doc_mt.core.errors import UserError, first_line
 from nc_doc_mt.core.files import PathLike, as_path, atomic_write, local_copy, make_folder
 from nc_doc_mt.core.stored import Fields, Format
 from nc_doc_mt.models.causal_lm import CausalLM
-from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.config import HOW_TO_RUN, TransformerConfig, stored_config
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.lstm import LSTMLM, LSTMConfig
 from nc_doc_mt.models.masked_lm import MaskedLM
-from nc_doc_mt.models.parameters import expected_shapes, shapes_of
+from nc_doc_mt.models.parameters import misfits
 from nc_doc_mt.text.tokenizer import read_tokenizer
 
 _FORMAT = Format("the model")
@@ -43,18 +43,15 @@ ARCHITECTURES: dict[str, tuple[Any, Any]] = {
 }
 """The module and the configuration class that each stored name stands for."""
 
-# These say how a model was run and not what it is, so a stored model has the plain ones.
-_PLAIN = {"dtype": "float32", "remat": False, "unroll_layers": False}
-
 
 def architecture_of(module: nn.Module) -> str:
     return next(name for name, (kind, _) in ARCHITECTURES.items() if isinstance(module, kind))
 
 
-def stored_config(module: Any) -> dict[str, Any]:
-    """The module's configuration as it reads back from JSON."""
+def plain_config(module: Any) -> dict[str, Any]:
+    """What the module is, but not how it was run, as that reads back from JSON."""
     fields = dataclasses.asdict(module.config)
-    return json.loads(json.dumps({name: _PLAIN.get(name, fields[name]) for name in fields}))
+    return json.loads(json.dumps({name: HOW_TO_RUN.get(name, fields[name]) for name in fields}))
 
 
 def recognizes(path: PathLike) -> bool:
@@ -75,7 +72,7 @@ def save_model(path: PathLike, model: LoadedModel) -> None:
         file.write(safetensors.numpy.save(arrays))
     manifest = {
         "architecture": architecture_of(model.module),
-        "config": stored_config(model.module),
+        "config": plain_config(model.module),
         "prompt": model.prompt,
         "origin": model.origin,
     }
@@ -109,9 +106,7 @@ def fingerprint(path: PathLike) -> str:
 
 def _described(manifest: Fields) -> tuple[nn.Module, str, str]:
     module, config = ARCHITECTURES[manifest["architecture"]]
-    # Every field is given, so that no gin binding can change a stored model.
-    defaults = {field.name: field.default for field in dataclasses.fields(config)}
-    built = module(config(**defaults | manifest["config"]))
+    built = module(stored_config(config, **manifest["config"]))
     return built, manifest["prompt"], manifest.get("origin", "")
 
 
@@ -121,6 +116,6 @@ def _read_parameters(path: PathLike, module: Any) -> Any:
     except (OSError, safetensors.SafetensorError) as error:
         raise UserError(f"{path}: missing or damaged: {first_line(error)}") from error
     params = traverse_util.unflatten_dict(flat, sep="/")
-    if shapes_of(params) != expected_shapes(module):
+    if misfits(module, params):
         raise UserError(f"{path}: these are not the parameters that {MANIFEST} describes")
     return params

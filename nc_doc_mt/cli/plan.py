@@ -11,7 +11,6 @@ from nc_doc_mt.cli import model_options
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import write_standard_output
 from nc_doc_mt.core.tables import draw
-from nc_doc_mt.planning import table
 from nc_doc_mt.planning.topology import Slice, stay_offline
 
 logger = logging.getLogger(__name__)
@@ -30,21 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "Example: nc-doc-mt plan --gin_file runs/transformer_big.gin --topology v3-32. "
         "Naming a preset or a model plans the decoder. Exit status 1: something does not fit."
     )
-    parser.add_argument(
-        "--topology",
-        action="append",
-        metavar="TYPE",
-        help="as gcloud names it: v3-8 (default), v3-32, v4-16, v5e-8, v6e-1, ...; may repeat",
-    )
-    parser.add_argument(
-        "--decode",
-        action="store_true",
-        help="plan decoding with the gin file's model, not training",
-    )
-    parser.add_argument(
-        "--no-compiler", action="store_true", help="count only weights, optimiser state and caches"
-    )
-    parser.add_argument("--json", action="store_true", help="a list with an object per program")
+    add = parser.add_argument
+    about = "as gcloud names it: v3-8 (default), v3-32, v4-16, v5e-8, v6e-1, ...; may repeat"
+    add("--topology", action="append", metavar="TYPE", help=about)
+    add("--decode", action="store_true", help="plan decoding with the gin file's model")
+    add("--no-compiler", action="store_true", help="count only weights, optimiser state and caches")
+    add("--json", action="store_true", help="a list with an object per program")
     model_options.add_model_options(parser)
 
 
@@ -69,7 +59,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         text = json.dumps([dataclasses.asdict(estimate) for estimate in estimates], indent=2)
     else:
-        text = draw([table.HEADER, *map(table.cells, estimates)], markdown=True)
+        rows = [estimate.cells() for estimate in estimates]
+        text = draw([[*rows[0]], *([*row.values()] for row in rows)], markdown=True)
     write_standard_output(f"{text}\n".encode())
     if all(estimate.fits is not False for estimate in estimates):
         return 0

@@ -5,8 +5,10 @@ from typing import Any
 
 import gin
 
-from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.errors import UserError, require_choice
 
+# These say how a model is run and not what it is. Here they have their plain values.
+HOW_TO_RUN = {"dtype": "float32", "remat": False, "unroll_layers": False}
 _CHOICES = {
     "activation": ("relu", "gelu", "gelu_tanh", "silu"),
     "norm": ("layer", "rms"),
@@ -74,11 +76,7 @@ class TransformerConfig:
         for name in ("rotary_stretch", "local_layers"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
         for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise UserError(
-                    f"TransformerConfig.{name} is {getattr(self, name)!r}, "
-                    f"not one of {', '.join(map(str, choices))}"
-                )
+            require_choice(f"TransformerConfig.{name}", getattr(self, name), choices)
         if (self.position == "xl") != bool(self.window):
             raise UserError("TransformerConfig.window and position = 'xl' go together")
         if self.num_heads % self.kv_heads:
@@ -89,7 +87,6 @@ class TransformerConfig:
         return self.num_kv_heads or self.num_heads
 
 
-def stored_config(**given: Any) -> TransformerConfig:
-    """The configuration of existing weights, which no gin binding may change."""
-    defaults: dict[str, Any] = {field.name: field.default for field in fields(TransformerConfig)}
-    return TransformerConfig(**defaults | given)
+def stored_config(kind: Any, **given: Any) -> Any:
+    """The configuration of existing weights. Every field is given, so gin can change none."""
+    return kind(**{field.name: field.default for field in fields(kind)} | given)

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, Int
 
 from nc_doc_mt.models import int8
 from nc_doc_mt.models.config import TransformerConfig
-from nc_doc_mt.models.layers import Hidden, capped, precision
+from nc_doc_mt.models.layers import Hidden, capped, parameter, precision
 from nc_doc_mt.models.partitioning import take, top_k
 from nc_doc_mt.models.positions import sinusoids
 from nc_doc_mt.models.tokens import Ids
@@ -30,21 +30,18 @@ class Embedder(nn.Module):
 
     def setup(self) -> None:
         config = self.config
-        normal = nn.initializers.normal(config.emb_dim**-0.5)
-        init = nn.with_logical_partitioning(normal, ("vocab", "embed"))
-        shape = (self.size, config.emb_dim)
-        self.embedding: Any = self.param("embedding", init, shape)
+        init, width = nn.initializers.normal(config.emb_dim**-0.5), config.emb_dim
+        self.embedding = parameter(self, "embedding", init, vocab=self.size, embed=width)
         self.rounded: int8.Output | None = self.get_variable("params", int8.NAME)
-        untied = self.predicts and not config.tie_embeddings and self.rounded is None
-        self.output: Any = self.param("output", init, shape) if untied else self.embedding
+        if self.predicts and not config.tie_embeddings and self.rounded is None:
+            self.output = parameter(self, "output", init, vocab=self.size, embed=width)
+        else:
+            self.output = self.embedding
         if self.predicts and config.logit_bias:
-            zeros = nn.with_logical_partitioning(nn.initializers.zeros, ("vocab",))
-            self.bias: Any = self.param("bias", zeros, (self.size,))
+            self.bias = parameter(self, "bias", nn.initializers.zeros, vocab=self.size)
         if config.position == "learned":
-            init = nn.with_logical_partitioning(normal, ("length", "embed"))
-            self.positions: Any = self.param(
-                "positions", init, (config.max_positions, config.emb_dim)
-            )
+            length = config.max_positions
+            self.positions = parameter(self, "positions", init, length=length, embed=width)
 
     def __call__(self, ids: Ids, positions: Ids) -> Hidden:
         config = self.config
@@ -121,9 +118,8 @@ class Embedder(nn.Module):
         best = top_k(maxima.reshape(len(sums), -1), min(count, maxima[0].size))[1]
         part, place, block = jnp.unravel_index(best, maxima.shape[1:])
         chosen = jax.vmap(lambda row, *index: row[index], (1, 0, 0, 0))(blocks, part, place, block)
-        totals, index = top_k(
-            (chosen + take(offsets, place)[..., None]).reshape(len(sums), -1), count
-        )
+        chosen += take(offsets, place)[..., None]
+        totals, index = top_k(chosen.reshape(len(sums), -1), count)
         which, within = jnp.divmod(index, blocks.shape[-1])
         return totals, take(place, which), take(firsts[part, block], which) + within, normalizers
 

@@ -25,9 +25,15 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def precision(config: TransformerConfig) -> jax.lax.Precision | None:
+def precision(config: Any) -> jax.lax.Precision | None:
     """Accelerators round float32 products to fewer bits unless they are told not to."""
     return jax.lax.Precision.HIGHEST if config.dtype == "float32" else None
+
+
+def parameter(module: nn.Module, name: str, init: Any, **sizes: int) -> Array:
+    """A parameter of `module`. `sizes` gives its logical axes in order."""
+    boxed = nn.with_logical_partitioning(init, tuple(sizes))
+    return module.param(name, boxed, tuple(sizes.values()))
 
 
 def _flat_product(x: Array, kernel: Array, _: Any, precision: Any = None) -> Array:
@@ -115,9 +121,8 @@ class Mlp(nn.Module):
     @nn.compact
     def __call__(self, x: Hidden) -> Hidden:
         config = self.config
-        inner = _ACTIVATIONS[config.activation](
-            dense(config, config.mlp_dim, ("embed", "mlp"), "wi")(x)
-        )
+        activation = _ACTIVATIONS[config.activation]
+        inner = activation(dense(config, config.mlp_dim, ("embed", "mlp"), "wi")(x))
         if config.gated_mlp:
             inner *= dense(config, config.mlp_dim, ("embed", "mlp"), "wi_linear")(x)
         inner = nn.with_logical_constraint(inner, ("batch", "length", "mlp"))

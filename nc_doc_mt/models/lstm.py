@@ -1,7 +1,6 @@
 """The AWD-LSTM language model (Merity et al. 2018)."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import flax.linen as nn
 import gin
@@ -9,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.models.layers import Hidden, dropout
+from nc_doc_mt.core.errors import require_choice
+from nc_doc_mt.models.layers import Hidden, dropout, parameter, precision
 from nc_doc_mt.models.tokens import Tokens
 
 Memory = Float[Array, "layers batch 2 width"]
@@ -37,8 +36,7 @@ class LSTMConfig:
     dtype: str = "float32"  # of the matrix products; parameters and cells are float32
 
     def __post_init__(self) -> None:
-        if self.dtype not in ("float32", "bfloat16"):
-            raise UserError(f"LSTMConfig.dtype is {self.dtype!r}, not one of float32, bfloat16")
+        require_choice("LSTMConfig.dtype", self.dtype, ("float32", "bfloat16"))
 
     def empty_memory(self, batch: int) -> Memory:
         return jnp.zeros((self.num_layers, batch, 2, max(self.emb_dim, self.hidden_dim)))
@@ -48,7 +46,7 @@ def _product(config: LSTMConfig, x: Array, matrix: Array) -> Array:
     rows = jnp.matmul(
         x.reshape(-1, x.shape[-1]).astype(config.dtype),
         matrix.astype(config.dtype),
-        precision=jax.lax.Precision.HIGHEST if config.dtype == "float32" else None,
+        precision=precision(config),
         preferred_element_type=jnp.float32,
     )
     return rows.reshape(*x.shape[:-1], matrix.shape[-1])
@@ -69,12 +67,9 @@ class _Layer(nn.Module):
         def uniform(key: Array, shape: tuple[int, ...]) -> Array:
             return jax.random.uniform(key, shape, minval=-1.0) * self.size**-0.5
 
-        matrix = nn.with_logical_partitioning(uniform, ("embed", "mlp"))
-        kernel: Any = self.param("kernel", matrix, (x.shape[-1], 4 * self.size))
-        recurrent: Any = self.param("recurrent", matrix, (self.size, 4 * self.size))
-        bias: Any = self.param(
-            "bias", nn.with_logical_partitioning(uniform, ("mlp",)), (4 * self.size,)
-        )
+        kernel = parameter(self, "kernel", uniform, embed=x.shape[-1], mlp=4 * self.size)
+        recurrent = parameter(self, "recurrent", uniform, embed=self.size, mlp=4 * self.size)
+        bias = parameter(self, "bias", uniform, mlp=4 * self.size)
         recurrent = dropout(self, recurrent, config.weight_dropout * train)
 
         def read(before: _Carry, token: tuple[Array, Array, Array]) -> tuple[_Carry, Array]:
@@ -105,11 +100,10 @@ class LSTMLM(nn.Module):
     config: LSTMConfig
 
     def setup(self) -> None:
-        config = self.config
-        init = nn.with_logical_partitioning(nn.initializers.normal(0.06), ("vocab", "embed"))
-        self.embedding: Any = self.param("embedding", init, (config.vocab_size, config.emb_dim))
-        zeros = nn.with_logical_partitioning(nn.initializers.zeros, ("vocab",))
-        self.bias: Any = self.param("bias", zeros, (config.vocab_size,))
+        config, vocab = self.config, self.config.vocab_size
+        normal = nn.initializers.normal(0.06)
+        self.embedding = parameter(self, "embedding", normal, vocab=vocab, embed=config.emb_dim)
+        self.bias = parameter(self, "bias", nn.initializers.zeros, vocab=vocab)
         sizes = [config.hidden_dim] * (config.num_layers - 1) + [config.emb_dim]
         self.layers = [_Layer(config, size) for size in sizes]
 

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int
 from nc_doc_mt.models.attention import Layout, View
 from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.embedding import Embedder
-from nc_doc_mt.models.layers import norm, precision
+from nc_doc_mt.models.layers import norm, parameter, precision
 from nc_doc_mt.models.stack import Stack
 from nc_doc_mt.models.tokens import Tokens, same_segment
 
@@ -28,10 +28,9 @@ class _Head(nn.Module):
     def __call__(self, x: Float[Array, "places embed"]) -> Float[Array, "places embed"]:
         width = self.config.emb_dim
         init = nn.with_logical_partitioning(nn.initializers.xavier_uniform(), (None, "embed"))
-        zeros = nn.with_logical_partitioning(nn.initializers.zeros, ("embed",))
         weights: Any = self.param("weights", init, (width, width))
         x = jnp.einsum("pi,oi->po", x, weights, precision=precision(self.config))
-        bias: Any = self.param("bias", zeros, (width,))
+        bias = parameter(self, "bias", nn.initializers.zeros, embed=width)
         x = jax.nn.gelu(x + bias, approximate=False)
         return norm(self.config, "norm")(x)
 

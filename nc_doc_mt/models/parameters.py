@@ -5,6 +5,7 @@ from typing import Any
 
 import flax.linen as nn
 import jax
+from flax import traverse_util
 
 from nc_doc_mt.models.causal_lm import CausalLM
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
@@ -29,12 +30,14 @@ def abstract_parameters(module: Model) -> Any:
     return jax.eval_shape(lambda: initial_parameters(module, jax.random.key(0)))
 
 
-def shapes_of(params: Any) -> dict[str, tuple[int, ...]]:
-    return {jax.tree_util.keystr(path): x.shape for path, x in jax.tree.leaves_with_path(params)}
-
-
-def expected_shapes(module: Model) -> dict[str, tuple[int, ...]]:
-    return shapes_of(nn.unbox(abstract_parameters(module)))
+def misfits(module: Model, params: Any) -> dict[str, tuple[Any, Any]]:
+    """By path, the shapes in `params` and in `module` wherever they differ; None where absent."""
+    given, wanted = (
+        {path: array.shape for path, array in traverse_util.flatten_dict(tree, sep="/").items()}
+        for tree in (params, nn.unbox(abstract_parameters(module)))
+    )
+    paths = (path for path in wanted | given if given.get(path) != wanted.get(path))
+    return {path: (given.get(path), wanted.get(path)) for path in paths}
 
 
 def count_parameters(params: Any) -> int:

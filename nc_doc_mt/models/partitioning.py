@@ -1,6 +1,5 @@
 """The mesh, and the one table that maps logical axes onto it, as in t5x."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,13 +48,9 @@ def sharding_for(
     shape: Sequence[int], axes: Sequence[str | None], mesh: Mesh, rules: AxisRules
 ) -> NamedSharding:
     """The sharding of an array with logical `axes`. One that does not divide stays whole."""
-    spec = nn.logical_to_mesh_axes(tuple(axes), rules) or ()
-
-    def divides(size: int, names: Any) -> bool:
-        names = (names,) if isinstance(names, str) else names or ()
-        return size % math.prod(mesh.shape[name] for name in names) == 0
-
-    kept = [name if divides(size, name) else None for size, name in zip(shape, spec, strict=False)]
+    spec: Any = nn.logical_to_mesh_axes(tuple(axes), rules) or ()
+    sized = zip(shape, spec, strict=False)
+    kept = [name if name and size % mesh.shape[name] == 0 else None for size, name in sized]
     return NamedSharding(mesh, PartitionSpec(*kept))
 
 

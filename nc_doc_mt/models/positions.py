@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from nc_doc_mt.models.config import TransformerConfig
+from nc_doc_mt.models.layers import parameter
 
 
 def sinusoids(positions: Int[Array, "*shape"], dim: int) -> Float[Array, "*shape dim"]:
@@ -46,11 +47,8 @@ class BucketBias(nn.Module):
         self, distances: Int[Array, "batch queries keys"]
     ) -> Float[Array, "batch heads queries keys"]:
         config = self.config
-        table = self.param(
-            "embedding",
-            nn.with_logical_partitioning(nn.initializers.normal(0.1), ("relpos_buckets", "heads")),
-            (config.relative_buckets, config.num_heads),
-        )
+        sizes = {"relpos_buckets": config.relative_buckets, "heads": config.num_heads}
+        table = parameter(self, "embedding", nn.initializers.normal(0.1), **sizes)
         far = config.relative_max_distance
         buckets = jnp.asarray(np.array([self._bucket(d) for d in range(-far, far + 1)], np.int32))
         chosen = nn.one_hot(buckets[jnp.clip(distances, -far, far) + far], config.relative_buckets)

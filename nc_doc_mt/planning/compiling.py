@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
-from jax.extend.core import Jaxpr, jaxprs_in_params
+from jax.extend.core import jaxprs_in_params
 
 from nc_doc_mt.core.errors import first_line
 from nc_doc_mt.planning.topology import Slice
@@ -45,6 +45,20 @@ class Footprint:
     operations: int
     least_seconds: float
 
+    def cells(self) -> dict[str, str]:
+        """A row of a table, by its headings."""
+        used = "over" if self.memory is None else f"{self.memory / 2**30:.2f} of"
+        return {
+            "Program": self.name,
+            "TPU": self.topology,
+            "One call": self.work,
+            "Parameters": _prefixed(self.parameters, ""),
+            "Memory a core": f"{used} {self.capacity // 2**30} GiB",
+            "Fits": {True: "yes", False: "NO", None: "not known"}[self.fits],
+            "Operations": _prefixed(self.operations, " ") + "FLOP",
+            "Least time (estimate)": f"{_three_digits(self.least_seconds * 1000)} ms",
+        }
+
 
 def estimate(program: Program, tpu: Slice) -> Footprint:
     chip, traced = tpu.generation, program.function.trace(*program.arguments)
@@ -79,7 +93,7 @@ def _compile(traced: jax.stages.Traced) -> tuple[bool, int | None]:
     return True, held + used.temp_size_in_bytes + used.generated_code_size_in_bytes
 
 
-def count_operations(jaxpr: Jaxpr) -> int:
+def count_operations(jaxpr: Any) -> int:
     """Two for each multiply-add of a matrix product. A `while` loop counts as one round.
 
     The compiler's own count will not do: it takes a scan over 24 layers for one layer.
@@ -89,7 +103,7 @@ def count_operations(jaxpr: Jaxpr) -> int:
         inner = [count_operations(part) for part in jaxprs_in_params(equation.params)]
         if equation.primitive.name == "dot_general":
             (summed, _), _ = equation.params["dimension_numbers"]
-            left, result = _shape(equation.invars[0]), _shape(equation.outvars[0])
+            left, result = equation.invars[0].aval.shape, equation.outvars[0].aval.shape
             total += 2 * math.prod(result) * math.prod(left[axis] for axis in summed)
         elif equation.primitive.name == "scan":
             total += sum(inner) * equation.params["length"]
@@ -98,5 +112,10 @@ def count_operations(jaxpr: Jaxpr) -> int:
     return total
 
 
-def _shape(variable: Any) -> tuple[int, ...]:
-    return variable.aval.shape
+def _prefixed(number: float, space: str) -> str:
+    power = min(5, (len(str(int(number))) - 1) // 3)
+    return f"{_three_digits(number / 1000**power)}{space}{' kMGTP'[power].strip()}"
+
+
+def _three_digits(number: float) -> str:
+    return f"{number:.0f}" if number >= 100 else f"{number:.3g}"

@@ -25,16 +25,17 @@ from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.errors import UserError, require_count
 from nc_doc_mt.core.files import (
     PathLike,
+    as_path,
     atomic_write,
+    locked_folder,
     make_folder,
-    sole_writer,
     write_text,
     writing,
 )
 from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.core.protocols import ModelInput
 from nc_doc_mt.core.stored import Format
-from nc_doc_mt.preparation.corpus import TextFiles, batched, file_digest, parse_files
+from nc_doc_mt.preparation.corpus import TextFiles, batched, file_digest, parse_files, require_spare
 
 logger = logging.getLogger(__name__)
 
@@ -86,9 +87,10 @@ def backtranslate(settings: Backtranslation, output_dir: PathLike) -> int:
     """Writes the synthetic documents, unless they are there already. Returns the line count."""
     total = sum(files.check() for files in settings.files())
     key = _key(settings)
-    output = make_folder(output_dir)
-    _check_output(output, settings)
-    with sole_writer(output / ".lock", str(output)):
+    output = as_path(output_dir)
+    ours = (output / MANIFEST).exists() or (output / _PARTS).exists()
+    require_spare([output / name for name in FILES], ours, settings.files())
+    with locked_folder(output):
         if all((output / name).exists() for name in (*FILES, MANIFEST)):
             found, lines = _FORMAT.read(output / MANIFEST, operator.itemgetter("key", "lines"))
             if found == key:
@@ -170,10 +172,3 @@ def _key(settings: Backtranslation) -> str:
         "channel": model_fingerprint(settings.channel),
     }
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
-
-
-def _check_output(output: epath.Path, settings: Backtranslation) -> None:
-    ours = (output / MANIFEST).exists() or (output / _PARTS).exists()
-    for path in (output / name for name in FILES):
-        if path.exists() and (not ours or any(files.lies_in(path) for files in settings.files())):
-            raise UserError(f"{path} would be overwritten; choose another output folder")

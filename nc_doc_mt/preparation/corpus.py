@@ -4,12 +4,15 @@ import dataclasses
 import hashlib
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from etils import epath
+
 from nc_doc_mt import formats
-from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.core.errors import UserError, require_count
 from nc_doc_mt.core.files import PathLike, as_path, is_remote, open_bytes
 
 T = TypeVar("T")
@@ -51,9 +54,8 @@ class TextFiles:
             raise UserError(
                 f"text files are a dictionary with 'target' and any of {known[1:]}, not {written!r}"
             )
-        limit = written.get("max_lines")
-        if limit is not None and (not isinstance(limit, int) or limit < 1):
-            raise UserError(f"max_lines must be a positive whole number, not {limit!r}")
+        if written.get("max_lines") is not None:
+            require_count("max_lines", written["max_lines"])
         paths = {name: under(folder, written[name]) for name in _PATHS if written.get(name)}
         return cls(**{**written, **paths})
 
@@ -70,11 +72,6 @@ class TextFiles:
         """Which files there are and how they are read, but not where they are."""
         given = {k: v for k, v in dataclasses.asdict(self).items() if v is not None}
         return {name: name in _PATHS or value for name, value in given.items()}
-
-    def lies_in(self, place: PathLike) -> bool:
-        """Whether `place` is one of the files, or a folder that holds one."""
-        outer = os.path.realpath(place)
-        return any(os.path.commonpath([outer, os.path.realpath(p)]) == outer for p in self.paths)
 
     def check(self) -> int:
         """Returns the line count. Refuses missing or unequal files now, not hours into the work."""
@@ -111,6 +108,15 @@ def parse_files(written: Any, folder: PathLike) -> list[TextFiles]:
     """Reads a gin list of `TextFiles` dictionaries, or a single one."""
     parts = written if isinstance(written, list | tuple) else [written]
     return [TextFiles.parse(part, folder) for part in parts]
+
+
+def require_spare(outputs: Iterable[epath.Path], ours: bool, texts: Sequence[TextFiles]) -> None:
+    """An output is replaced only in a folder that is `ours`, and if it holds none of `texts`."""
+    inputs = [Path(path).resolve() for files in texts for path in files.paths]
+    for output in outputs:
+        holds_input = any(path.is_relative_to(Path(output).resolve()) for path in inputs)
+        if output.exists() and (holds_input or not ours):
+            raise UserError(f"{output} would be overwritten; choose another output folder")
 
 
 def file_digest(path: PathLike) -> str:

@@ -27,13 +27,12 @@ from nc_doc_mt.core.files import (
     as_path,
     atomic_write,
     is_remote,
-    make_folder,
-    sole_writer,
+    locked_folder,
     write_text,
     writing,
 )
 from nc_doc_mt.core.progress import progress_bar
-from nc_doc_mt.preparation.corpus import TextFiles, TextRow, batched
+from nc_doc_mt.preparation.corpus import TextFiles, TextRow, batched, require_spare
 from nc_doc_mt.preparation.filters import Sieve
 from nc_doc_mt.preparation.settings import Preparation, Side
 from nc_doc_mt.preparation.store import MANIFEST, Prepared, PreparedWriter, is_prepared
@@ -52,14 +51,15 @@ _BATCH = 2000
 
 def prepare(settings: Preparation, output_dir: PathLike) -> Prepared:
     """Writes a prepared folder. One that is already there stays until the new one is complete."""
-    for files in settings.files("train") + settings.files("dev"):
+    texts = settings.files("train") + settings.files("dev")
+    for files in texts:
         files.check()
     sides = settings.sides()
     borrowed = {name: borrow_tokenizer(sides, name) for name in sides if sides[name].vocabulary}
     output = as_path(output_dir)
-    _check_output(output, settings)
-    make_folder(output)
-    with sole_writer(output / ".lock", str(output)), writing(output), _scratch(output) as scratch:
+    ours = is_prepared(output) or (output / _SCRATCH).exists()
+    require_spare([output / name for name in _CONTENTS], ours, texts)
+    with locked_folder(output), writing(output), _scratch(output) as scratch:
         _build(settings, borrowed, scratch)
         _install(scratch, output)
     prepared = Prepared(output)
@@ -177,14 +177,6 @@ def _write_dev(
     writer.write_split("dev", ids, documents)
     for side, lines in texts.items():
         writer.write_text("dev", side, lines)
-
-
-def _check_output(output: epath.Path, settings: Preparation) -> None:
-    ours = is_prepared(output) or (output / _SCRATCH).exists()
-    parts = settings.files("train") + settings.files("dev")
-    for entry in (output / name for name in _CONTENTS):
-        if entry.exists() and (not ours or any(files.lies_in(entry) for files in parts)):
-            raise UserError(f"{entry} would be overwritten; choose another output folder")
 
 
 @contextlib.contextmanager

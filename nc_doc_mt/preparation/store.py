@@ -74,11 +74,11 @@ class Prepared:
         self.fingerprint: str = manifest["fingerprint"]
 
     def tokenizer(self, side: str) -> Tokenizer:
-        self._require("side", side, self.sides)
+        if side not in self.sides:
+            raise UserError(f"{self.folder}: no side {side!r}; it has {list(self.sides)}")
         return read_tokenizer(self.folder / "tokenizers" / side)
 
     def split(self, name: str) -> Split:
-        self._require("split", name, self.splits)
         folder, sizes = self.folder / name, self.manifest["splits"][name]
         sides = {
             side: Sentences(
@@ -91,13 +91,7 @@ class Prepared:
 
     def text(self, split: str, side: str) -> list[str]:
         """Returns the raw sentences of a split other than "train", to compute BLEU with."""
-        self._require("raw text of split", split, [name for name in self.splits if name != "train"])
-        self._require("side", side, self.sides)
         return (self.folder / split / f"{side}.txt").read_bytes().decode().split("\n")[:-1]
-
-    def _require(self, kind: str, name: str, known: Sequence[str]) -> None:
-        if name not in known:
-            raise UserError(f"{self.folder}: no {kind} {name!r}; it has {list(known)}")
 
 
 class PreparedWriter:
@@ -134,12 +128,12 @@ class PreparedWriter:
         self._digest.update(text.encode())
         write_text(self._folder / split / f"{side}.txt", text)
 
-    def finish(self, dropped: Mapping[str, Any] | None = None) -> None:
+    def finish(self, dropped: Mapping[str, int]) -> None:
         manifest = {
             "fingerprint": self._digest.hexdigest(),
             "sides": {side: {"dtype": dtype} for side, dtype in self._dtypes.items()},
             "splits": self._splits,
-            "dropped": dropped or {},
+            "dropped": dropped,
         }
         _FORMAT.write(self._folder / MANIFEST, manifest)
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
 
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.preparation.settings import Side
@@ -18,7 +17,6 @@ def borrow_tokenizer(sides: Mapping[str, Side], side: str) -> Tokenizer:
     It brings its preprocessing along. One that has none, as a pretrained model's, takes the side's.
     """
     name, wanted = sides[side].vocabulary or "", sides[side].preprocessing()
-    tokenizer: Any
     if is_prepared(name):
         tokenizer, published = Prepared(name).tokenizer(side), False
     else:
@@ -29,9 +27,7 @@ def borrow_tokenizer(sides: Mapping[str, Side], side: str) -> Tokenizer:
         tokenizer = model.input_tokenizer if side == "source" else model.output_tokenizer
         published = bool(model.origin)  # its languages choose the prompt of fine-tuning
     changes_text = wanted != Preprocessing(wanted.language)
-    if isinstance(
-        tokenizer, TrainedTokenizer
-    ):  # a prepared folder has sentences without their ends
+    if isinstance(tokenizer, TrainedTokenizer):  # a prepared folder's sentences have no ends
         tokenizer = dataclasses.replace(tokenizer, whole_lines=False)
     elif changes_text:
         raise UserError(

@@ -66,10 +66,14 @@ class Preprocessing:
                 for gap, word, first in _words(text)
             )
         if self.moses:
-            detokenizer = _moses("MosesDetokenizer", self.language)
-            text = detokenizer.detokenize(text.split(), unescape=False)
+            text = detokenize(text, self.language)
         text = " ".join(text.split())
         return _SPACE_BESIDE_HAN.sub("", text) if self.segment else text
+
+
+def detokenize(text: str, language: str) -> str:
+    """Undoes the Moses tokenizer, but for its XML escapes."""
+    return _moses("MosesDetokenizer", language).detokenize(text.split(), unescape=False)
 
 
 def learn_true_cases(lines: Iterable[str]) -> dict[str, str]:

@@ -1,10 +1,10 @@
 """Turning text that was prepared for another system back into raw text."""
 
-import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from nc_doc_mt.text.preprocessing import detokenize
 from nc_doc_mt.text.sentences import CJK
 
 _JOINER = re.compile(r"(?<=\S)@@(?: |$)")
@@ -20,6 +20,7 @@ _ATTACHED = re.compile(r"[^\W\d]{2}(?:, |[.?!]$)")
 _HAN_RUN = re.compile(r"[\u4e00-\u9fff]+")
 _HAN_GAP = re.compile(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])")
 _CJK_GAP = re.compile(f"(?<=[{CJK}]) +| +(?=[{CJK}])")
+_SPLIT_CONTRACTION = re.compile(r"(?<=\w) (?:' (s|t|re|ll|ve|m|d)|(n't))\b")
 _ELISION = re.compile(r"\b(?:[cdjlmn]|qu|dell|all|un)' \w", re.IGNORECASE)
 
 
@@ -83,17 +84,5 @@ def diagnose(sample: Sequence[str]) -> Processing:
 
 def _detokenise(text: str, language: str | None) -> str:
     text = re.sub(r"(?<!\S)(?:``|'')(?!\S)", '"', text)
-    text = re.sub(r"(?<=\w) (?:' (s|t|re|ll|ve|m|d)|(n't))\b", _contraction, text)
-    language = (language or ("fr" if _ELISION.search(text) else "en"))[:2].lower()
-    return _detokeniser(language)(text.split())
-
-
-def _contraction(match: re.Match[str]) -> str:
-    return match[2] or f"'{match[1]}"
-
-
-@functools.cache
-def _detokeniser(language: str) -> Callable[[list[str]], str]:
-    import sacremoses  # Takes a second to import, and most input is raw.
-
-    return functools.partial(sacremoses.MosesDetokenizer(language).detokenize, unescape=False)
+    text = _SPLIT_CONTRACTION.sub(lambda match: match[2] or f"'{match[1]}", text)
+    return detokenize(text, (language or ("fr" if _ELISION.search(text) else "en"))[:2].lower())

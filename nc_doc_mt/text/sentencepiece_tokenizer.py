@@ -36,9 +36,8 @@ class SentencePieceTokenizer:
         }
         self.size = max(self.piece_ids.values()) + 1
         self.unknown_id = self.piece_ids.get(self._splitter.id_to_piece(self._splitter.unk_id()))
-        self.reserved_ids = frozenset(
-            i for p, i in self.piece_ids.items() if _RESERVED.fullmatch(p)
-        )
+        reserved = filter(_RESERVED.fullmatch, self.piece_ids)
+        self.reserved_ids = frozenset(self.piece_ids[piece] for piece in reserved)
 
     @functools.cached_property
     def _pieces(self) -> dict[int, str]:

@@ -7,7 +7,6 @@ from typing import Any
 import flax.linen as nn
 import gin
 import jax
-from flax import traverse_util
 
 from nc_doc_mt.checkpoints.folder import ARCHITECTURES
 from nc_doc_mt.checkpoints.load import load_model
@@ -16,7 +15,7 @@ from nc_doc_mt.core.config import configuring
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.models.masked_lm import MaskedLM
-from nc_doc_mt.models.parameters import abstract_parameters
+from nc_doc_mt.models.parameters import misfits
 from nc_doc_mt.text.tokenizer import Tokenizer
 from nc_doc_mt.training.inputs import TrainingData
 from nc_doc_mt.training.settings import Recipe, Run
@@ -84,15 +83,12 @@ def _reconfigured(initial: LoadedModel) -> nn.Module:
         bound = gin.get_bindings(type(old.config))
         bound = {name: bound[name] for name in bound if not name.endswith("vocab_size")}
         module = type(old)(dataclasses.replace(old.config, **bound))
-    wanted = traverse_util.flatten_dict(nn.unbox(abstract_parameters(module)), sep="/")
-    given = traverse_util.flatten_dict(initial.params, sep="/")
-    for path in wanted | given:
-        shapes = [params[path].shape if path in params else None for params in (given, wanted)]
-        if shapes[0] != shapes[1] and (path in given or "context" not in path):
+    for path, (given, wanted) in misfits(module, initial.params).items():
+        if given is not None or "context" not in path:
             changed = [name for name in bound if bound[name] != getattr(old.config, name)]
             raise UserError(
                 f"{initial.name}: gin changes its {', '.join(changed)}, and so the shape of {path} "
-                f"from {shapes[0]} to {shapes[1]}; an initial model needs no file from models/"
+                f"from {given} to {wanted}; an initial model needs no file from models/"
             )
     return module
 

@@ -198,25 +198,18 @@ class Trainer:
         if count == 1:
             return compute(0, memory, batch)
 
-        def split(tree: Any, axis: int) -> Any:
-            # A microbatch takes every count-th row, so that each device keeps its own rows.
-            def one(x: Array) -> Array:
-                rows = x.reshape(*x.shape[:axis], -1, count, *x.shape[axis + 1 :])
-                return jnp.moveaxis(rows, axis + 1, 0)
+        def swapped(memory: Any) -> Any:  # optax has rows on the first axis
+            return jax.tree.map(lambda x: x.swapaxes(0, 1), memory)
 
-            return jax.tree.map(one, tree)
+        def of_part(rows: Array, memory: Any, part: Batch) -> tuple[Any, Any]:
+            sums, memory = compute(rows[0], swapped(memory), part)
+            return sums, swapped(memory)
 
-        def add(total: Any, part: Any) -> tuple[Any, Any]:
-            sums, memory = compute(*part)
-            return optax.tree.add(total, sums), memory
-
-        parts = (jnp.arange(count), split(memory, 1), split(batch, 0))
-        sums, _ = jax.eval_shape(compute, *jax.tree.map(lambda x: x[0], parts))
-        total, memories = jax.lax.scan(add, optax.tree.zeros_like(sums), parts)
-        joined = jax.tree.map(
-            lambda x, old: jnp.moveaxis(x, 0, 2).reshape(old.shape), memories, memory
-        )
-        return total, joined
+        # A microbatch takes every count-th row, so that each device keeps its own rows.
+        rows, kinds = self.shape.rows, optax.microbatching.AccumulationType
+        of_all = optax.microbatch(of_part, (0, 1, 2), rows // count, (kinds.SUM, kinds.CONCAT))
+        sums, memory = of_all(jnp.arange(rows), swapped(memory), batch)
+        return sums, swapped(memory)
 
     def _evaluate(self, params: Any, memory: Any, batch: Batch) -> tuple[Metrics, Any]:
         with self._on_mesh():
@@ -255,16 +248,16 @@ class Trainer:
         return state, metrics
 
 
-def configured_trainer(devices: Sequence[Any] | None = None) -> Trainer:
-    """The trainer that gin's bindings describe, vocabulary size included, for any `devices`.
-
-    Nothing is read or allocated. To compile its step ahead of time:
-    `trainer.update.lower(trainer.abstract_state, trainer.abstract_batch).compile()`.
-    """
+def configured_module() -> nn.Module:
+    """The model that gin's bindings describe, vocabulary size included."""
     with configuring():
         module, config = ARCHITECTURES[Recipe().architecture]
-        model = module(config())
-    return Trainer(model, steps=1, devices=devices)
+        return module(config())
+
+
+def configured_trainer(devices: Sequence[Any] | None = None) -> Trainer:
+    """That model's trainer, for any `devices`. Nothing is read or allocated."""
+    return Trainer(configured_module(), steps=1, devices=devices)
 
 
 def place(array: np.ndarray, sharding: NamedSharding) -> Array:

@@ -69,7 +69,7 @@ def train(run: Run | None = None) -> None:
 
 def _identity(model: LoadedModel, trainer: Trainer) -> dict[str, Any]:
     """What a resumed run must have in common with its checkpoints."""
-    config = folder.stored_config(model.module)
+    config = folder.plain_config(model.module)
     return {
         "architecture": folder.architecture_of(model.module),
         **{name: config[name] for name in config if not ("dropout" in name or "penalty" in name)},

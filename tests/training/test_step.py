@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 
 import gin
 import jax
@@ -10,7 +11,14 @@ from nc_doc_mt.training.loss import cross_entropy
 from nc_doc_mt.training.optimizers import Optimizer
 from nc_doc_mt.training.packing import Queue, packed_batch
 from nc_doc_mt.training.step import Trainer
-from tests.tiny_models import ids_of, pair_score, sentence, tokenizer, translation_model
+from tests.tiny_models import (
+    ids_of,
+    language_model,
+    pair_score,
+    sentence,
+    tokenizer,
+    translation_model,
+)
 
 RNG = np.random.default_rng(0)
 TEXTS = [{name: sentence(RNG, 4) for name in ("inputs", "context", "targets")} for _ in range(8)]
@@ -61,6 +69,18 @@ def test_accumulation_and_rematerialisation_change_no_step():
         results.append(state.params)
     assert optax.tree.norm(optax.tree.sub(results[0], model.params)) > 0.01
     assert optax.tree.norm(optax.tree.sub(*results)) < 1e-5
+
+
+def test_microbatches_leave_each_row_its_own_memory():
+    model, results = language_model("xl"), []
+    for binding in "", "Optimizer.microbatches = 4":
+        trainer = trainer_of(model, binding)
+        memory = trainer.empty_memory()
+        memory = jax.tree.map(lambda x: x + np.arange(8, dtype="f")[:, None, None, None], memory)
+        batch = batch_of(trainer, pack=False)
+        batch.tokens["targets"].positions[:] += 5  # so that the memory is in sight
+        results.append(trainer.evaluate(model.params, memory, batch))
+    jax.tree.map(functools.partial(np.testing.assert_allclose, rtol=1e-4, atol=1e-5), *results)
 
 
 @pytest.mark.slow

@@ -11,30 +11,19 @@ from typing import Any
 
 import safetensors
 
-from nc_doc_mt.checkpoints.huggingface import (
-    chat_template,
-    gemma,
-    gpt2,
-    hunyuan,
-    llama,
-    m2m,
-    marian,
-    mistral,
-    qwen,
-    roberta,
-    t5,
-)
+from nc_doc_mt.checkpoints.huggingface import gemma, gpt2, llama, m2m, marian, roberta, t5
+from nc_doc_mt.checkpoints.huggingface.chat_template import chat_format
 from nc_doc_mt.checkpoints.huggingface.repository import Repository, sha256
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, read_tensors
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.errors import UserError, first_line
-from nc_doc_mt.models.parameters import expected_shapes, shapes_of
+from nc_doc_mt.models.parameters import misfits
 from nc_doc_mt.text.chat import ChatFormat
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
 
 _ARCHITECTURES = {
-    **{"t5": t5, "mt5": t5, "marian": marian, "m2m_100": m2m, "gpt2": gpt2, "llama": llama},
-    **{"mistral": mistral, "qwen2": qwen, "qwen3": qwen, "hunyuan_v1_dense": hunyuan},
+    **{"t5": t5, "mt5": t5, "marian": marian, "m2m_100": m2m, "gpt2": gpt2},
+    **dict.fromkeys(("llama", "mistral", "qwen2", "qwen3", "hunyuan_v1_dense"), llama),
     **dict.fromkeys(("gemma", "gemma2", "gemma3", "gemma3_text"), gemma),
     **dict.fromkeys(("xlm-roberta", "roberta"), roberta),
 }
@@ -63,7 +52,7 @@ def for_languages(
 def chat(model: LoadedModel) -> ChatFormat:
     assert isinstance(model.input_tokenizer, TrainedTokenizer)
     with opened(model.name) as (repository, settings, _):
-        return chat_template.chat_format(repository, settings, model.input_tokenizer)
+        return chat_format(repository, settings, model.input_tokenizer)
 
 
 @contextlib.contextmanager
@@ -97,11 +86,7 @@ def convert(architecture: ModuleType, settings: Any, stored: Mapping[str, Any]) 
     """A module and its parameters. Raises ValueError if a tensor is left over or does not fit."""
     module, params = architecture.convert(settings, tensors := Tensors(stored))
     tensors.require_all_read()
-    expected, found = expected_shapes(module), shapes_of(params)
-    for path in expected | found:
-        if expected.get(path) != found.get(path):
-            raise ValueError(
-                f"the weights do not fit its configuration: {path} has the shape "
-                f"{found.get(path)}, not {expected.get(path)}"
-            )
+    for path, (found, expected) in misfits(module, params).items():
+        reason = f"{path} has the shape {found}, not {expected}"
+        raise ValueError(f"the weights do not fit its configuration: {reason}")
     return module, params

@@ -19,6 +19,7 @@ from nc_doc_mt.checkpoints.huggingface.tensors import ReversibleTensors, read_te
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.errors import UserError
 from nc_doc_mt.core.files import PathLike, atomic_write, make_folder, write_text
+from nc_doc_mt.models.config import HOW_TO_RUN
 from nc_doc_mt.text.preprocessing import Preprocessing
 
 logger = logging.getLogger(__name__)
@@ -29,7 +30,6 @@ _TEXT_FILES = (
     *("tokenizer.model", "sentencepiece.bpe.model", "chat_template.jinja", "chat_template.json"),
     *("generation_config.json", "preprocessor_config.json", "processor_config.json"),
 )
-_OF_TRAINING = ("dropout_rate", "dtype", "remat", "unroll_layers")
 
 
 def export(model: LoadedModel, origin: str, path: PathLike) -> None:
@@ -65,7 +65,7 @@ def _require_same_network(model: LoadedModel, published: Any, origin: str) -> No
         raise UserError(f"{model.name} is not the same kind of model as {origin}")
     ours, theirs = map(dataclasses.asdict, (module.config, published.config))
     for name in ours:
-        if ours[name] != theirs[name] and name not in _OF_TRAINING:
+        if ours[name] != theirs[name] and name not in ("dropout_rate", *HOW_TO_RUN):
             raise UserError(f"{model.name} has {name} = {ours[name]}, but {origin} {theirs[name]}")
     for steps in (model.input_tokenizer.preprocessing, model.output_tokenizer.preprocessing):
         if steps != Preprocessing(steps.language):

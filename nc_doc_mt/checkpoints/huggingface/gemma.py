@@ -1,15 +1,13 @@
 """Gemma 1, 2 and 3. Of a Gemma 3 that sees images, such as TranslateGemma, the text model."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import jax
 
-from nc_doc_mt.checkpoints.huggingface import llama, qwen, rotary
+from nc_doc_mt.checkpoints.huggingface import llama, rotary, vocabulary
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
-from nc_doc_mt.checkpoints.huggingface.tensors import Tensors
+from nc_doc_mt.checkpoints.huggingface.tensors import Settings, Tensors
 from nc_doc_mt.models.causal_lm import CausalLM
-from nc_doc_mt.text.tokenizer import Tokenizer
 
 # Published configurations leave out whatever has its default value in transformers.
 _DEFAULTS = {"bos_token_id": 2, "head_dim": 256, "max_position_embeddings": 8192}
@@ -28,7 +26,7 @@ _NORMS = {
 }
 
 
-def convert(given: Mapping[str, Any], tensors: Tensors) -> tuple[CausalLM, Any]:
+def convert(given: Settings, tensors: Tensors) -> tuple[CausalLM, Any]:
     version, settings = _completed(given)
     act = settings.get("hidden_activation") or "gelu_pytorch_tanh"  # the first's "gelu" is this too
     settings["hidden_act"] = act
@@ -41,35 +39,32 @@ def convert(given: Mapping[str, Any], tensors: Tensors) -> tuple[CausalLM, Any]:
         own["logit_cap"] = settings.get("final_logit_softcapping")
         norms, own["output_norm"] = _NORMS, True
     if version == 3:
-        norms, own["head_norm"] = norms | qwen.HEAD_NORMS, "before"
+        norms, own["head_norm"] = norms | llama.HEAD_NORMS, "before"
         own["local_rotary_base"] = _local_base(settings)
         settings["rope_parameters"] = (settings.get("rope_parameters") or {}).get("full_attention")
-    module, params = llama.convert(settings, tensors, norms, **own)
+    module, params = llama.network(settings, tensors, norms, **own)
     for path, array in jax.tree.leaves_with_path(params):
         if path[-1].key == "scale":
             tensors.rescale(array, shift=1)  # Gemma stores how a norm's scale differs from 1
     if version > 1:  # queries are scaled by a number of their own, in place of the head's size
         attention = params["decoder"]["layers"]["self_attention"]
+        scale = (settings["head_dim"] / settings["query_pre_attn_scalar"]) ** 0.5
         for array in attention["query_norm" if version == 3 else "query"].values():
-            tensors.rescale(
-                array, (settings["head_dim"] / settings["query_pre_attn_scalar"]) ** 0.5
-            )
+            tensors.rescale(array, scale)
     return module, params
 
 
-def text(
-    repository: Repository, settings: Mapping[str, Any], *languages: str | None
-) -> tuple[Tokenizer, Tokenizer, str]:
-    return llama.text(repository, _completed(settings)[1])
+def text(repository: Repository, settings: Settings, *languages: str | None) -> vocabulary.Text:
+    return vocabulary.language_model_text(repository, _completed(settings)[1])
 
 
-def _completed(given: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
+def _completed(given: Settings) -> tuple[int, dict[str, Any]]:
     version = {"gemma": 1, "gemma2": 2}.get(given["model_type"], 3)
     later = {1: {}, 2: _SINCE_2 | _ONLY_2, 3: _SINCE_2 | _ONLY_3}[version]
     return version, {**_DEFAULTS, **later, **given.get("text_config", given)}
 
 
-def _local_base(settings: Mapping[str, Any]) -> float:
+def _local_base(settings: Settings) -> float:
     local = {
         "rope_parameters": (settings.get("rope_parameters") or {}).get("sliding_attention"),
         "rope_theta": settings.get("rope_local_base_freq", 10000.0),

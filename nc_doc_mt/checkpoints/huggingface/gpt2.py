@@ -1,28 +1,24 @@
 """GPT-2."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
+from nc_doc_mt.checkpoints.huggingface.tensors import Settings, Tensors, activation, config_for
 from nc_doc_mt.checkpoints.huggingface.vocabulary import language_model_text
 from nc_doc_mt.models.causal_lm import CausalLM
-from nc_doc_mt.models.config import stored_config
 
 text = language_model_text
 
 
-def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[CausalLM, Any]:
+def convert(settings: Settings, tensors: Tensors) -> tuple[CausalLM, Any]:
     if settings.get("scale_attn_by_inverse_layer_idx"):
         raise ValueError("scale_attn_by_inverse_layer_idx is not supported")
-    embedder = {
-        **tensors.embeddings(settings, "wte.weight"),
-        "positions": tensors.first("wpe.weight"),
-    }
+    embedder = tensors.embeddings(settings, "wte.weight")
+    embedder["positions"] = tensors.first("wpe.weight")
     width, layers = settings["n_embd"], settings["n_layer"]
-    config = stored_config(
-        vocab_size=len(embedder["embedding"]),
+    config = config_for(
+        embedder,
         emb_dim=width,
         mlp_dim=settings.get("n_inner") or 4 * width,
         num_heads=settings["n_head"],
@@ -32,9 +28,6 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[CausalLM, An
         norm_epsilon=settings.get("layer_norm_epsilon", 1e-5),
         scale_attention=settings.get("scale_attn_weights", True),
         scale_embeddings=False,
-        tie_embeddings="output" not in embedder,
-        position="learned",
-        max_positions=len(embedder["positions"]),
         dropout_rate=settings.get("resid_pdrop", 0.1),
     )
 

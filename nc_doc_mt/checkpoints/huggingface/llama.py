@@ -1,27 +1,56 @@
-"""Llama, and models of its architecture such as SmolLM2. Its relatives start from this mapping."""
+"""Llama and its close relatives: SmolLM2, Mistral, Qwen 2 and 3, and Hunyuan's dense models."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from nc_doc_mt.checkpoints.huggingface import rotary
-from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
-from nc_doc_mt.checkpoints.huggingface.vocabulary import language_model_text
+from nc_doc_mt.checkpoints.huggingface import rotary, vocabulary
+from nc_doc_mt.checkpoints.huggingface.repository import Repository
+from nc_doc_mt.checkpoints.huggingface.tensors import Settings, Tensors, activation, config_for
 from nc_doc_mt.models.causal_lm import CausalLM
-from nc_doc_mt.models.config import stored_config
 
 NORMS = {"self_norm": "input_layernorm", "mlp_norm": "post_attention_layernorm"}
+HEAD_NORMS = {"query_norm": "self_attn.q_norm", "key_norm": "self_attn.k_norm"}
+_HUNYUAN_NORMS = {"query_norm": "self_attn.query_layernorm", "key_norm": "self_attn.key_layernorm"}
 _ATTENTION = {"query": "q", "key": "k", "value": "v", "out": "o"}
 _MLP = {"wi": "gate", "wi_linear": "up", "wo": "down"}
 
-text = language_model_text
+
+def convert(settings: Settings, tensors: Tensors) -> tuple[CausalLM, Any]:
+    kind, layers = settings["model_type"], settings["num_hidden_layers"]
+    window, norms, own = settings.get("sliding_window", 4096), NORMS, {}
+    if kind == "mistral":  # its first versions have a sliding window
+        settings = {"max_position_embeddings": 131072, **settings}
+        own = local_attention(settings, window, range(layers))
+    if kind in ("qwen2", "qwen3"):
+        upper = range(settings.get("max_window_layers", 28), layers)
+        own = local_attention(settings, settings.get("use_sliding_window") and window, upper)
+    if kind == "qwen3":
+        norms, own["head_norm"] = NORMS | HEAD_NORMS, "before"
+    if kind == "hunyuan_v1_dense":
+        if settings.get("use_cla"):
+            raise ValueError("use_cla, attention across layers, is not supported")
+        usual = {"rms_norm_eps": 1e-5, "head_dim": settings.get("attention_head_dim")}
+        settings = {**usual, **settings}
+        norms, own["head_norm"] = NORMS | _HUNYUAN_NORMS, "after"
+    return network(settings, tensors, norms, **own)
 
 
-def convert(
-    settings: Mapping[str, Any], tensors: Tensors, norms: Mapping[str, str] = NORMS, **own: Any
+def text(repository: Repository, settings: Settings, *languages: str | None) -> vocabulary.Text:
+    tokenizer, *_ = vocabulary.language_model_text(repository, settings)
+    if settings["model_type"] == "hunyuan_v1_dense":  # the 7B's config.json has a mere default
+        named = vocabulary.named_tokens(repository).get("bos_token", "")
+        if (start := tokenizer.backend.token_to_id(named)) is not None:
+            tokenizer = dataclasses.replace(tokenizer, start_id=start)
+    return tokenizer, tokenizer, ""
+
+
+def network(
+    settings: Settings, tensors: Tensors, norms: Mapping[str, str], **own: Any
 ) -> tuple[CausalLM, Any]:
-    """A relative gives its `norms`, by our names and theirs, and its `own` configuration."""
+    """Each relative gives its `norms`, by our names and theirs, and its `own` configuration."""
     if settings.get("use_bidirectional_attention"):
         raise ValueError("use_bidirectional_attention is not supported")
     heads, layers = settings["num_attention_heads"], settings["num_hidden_layers"]
@@ -40,7 +69,6 @@ def convert(
         block = stack["self_attention"] if theirs.startswith("self_attn.") else stack
         block[ours] = tensors.norm(f"layers.{{}}.{theirs}", layers)
     usual = {
-        "vocab_size": len(embedder["embedding"]),
         "emb_dim": settings["hidden_size"],
         "mlp_dim": settings["intermediate_size"],
         "num_heads": heads,
@@ -53,7 +81,6 @@ def convert(
         "norm_epsilon": settings.get("rms_norm_eps", 1e-6),
         "use_bias": use_bias,
         "scale_embeddings": False,
-        "tie_embeddings": "output" not in embedder,
         "position": "rotary",
         "max_positions": settings.get("max_position_embeddings", 2048),
         "rotary_base": base,
@@ -61,12 +88,10 @@ def convert(
         "dropout_rate": 0.0,  # these families have none outside attention
     }
     decoder = {"layers": stack, "final_norm": tensors.final_norm("norm")}
-    return CausalLM(stored_config(**usual | own)), {"embedder": embedder, "decoder": decoder}
+    return CausalLM(config_for(embedder, **usual | own)), {"embedder": embedder, "decoder": decoder}
 
 
-def local_attention(
-    settings: Mapping[str, Any], window: int | None, usual: Iterable[int]
-) -> dict[str, Any]:
+def local_attention(settings: Settings, window: int | None, usual: Iterable[int]) -> dict[str, Any]:
     """The configuration of a sliding window, in the layers that are listed or else the `usual`."""
     kinds = settings.get("layer_types")
     for kind in set(kinds or ()) - {"sliding_attention", "full_attention"}:

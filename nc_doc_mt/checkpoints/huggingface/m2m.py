@@ -3,14 +3,13 @@
 import dataclasses
 import json
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from nc_doc_mt.checkpoints.huggingface import marian, vocabulary
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
-from nc_doc_mt.checkpoints.huggingface.tensors import Tensors
+from nc_doc_mt.checkpoints.huggingface.tensors import Settings, Tensors
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.text.languages import language_tag
 from nc_doc_mt.text.sentencepiece_tokenizer import SentencePieceTokenizer
@@ -26,7 +25,7 @@ M2M_TAGS = """
 """
 
 
-def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecoder, Any]:
+def convert(settings: Settings, tensors: Tensors) -> tuple[EncoderDecoder, Any]:
     settings = {"activation_function": "relu", "scale_embedding": True, **settings}
     config, params = marian.bart(settings, tensors)
     for side in ("encoder", "decoder"):
@@ -39,7 +38,7 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecod
 
 
 def text(
-    repository: Repository, settings: Mapping[str, Any], source: str | None, target: str | None
+    repository: Repository, settings: Settings, source: str | None, target: str | None
 ) -> tuple[Tokenizer, Tokenizer, str, int, int]:
     start, ends = settings.get("decoder_start_token_id", 2), (settings.get("eos_token_id", 2),)
     path = repository.require("tokenizer.json", "vocab.json")
@@ -47,9 +46,7 @@ def text(
     if path.name == "tokenizer.json":
         backend = vocabulary.parse(repository, path.read_text("utf-8"))
         tokenizer, added = vocabulary.wrap(backend, start, ends), backend.get_added_tokens_decoder()
-        tags = {
-            token.content: i for i, token in added.items() if _NLLB_TAG.fullmatch(token.content)
-        }
+        tags = {tag.content: i for i, tag in added.items() if _NLLB_TAG.fullmatch(tag.content)}
     else:
         if repository.find("tokenization_small100.py"):
             raise ValueError("SMaLL-100's way of tagging languages is not supported")

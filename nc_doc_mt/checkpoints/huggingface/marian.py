@@ -2,24 +2,23 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from nc_doc_mt.checkpoints.huggingface import vocabulary
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
-from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
-from nc_doc_mt.models.config import TransformerConfig, stored_config
+from nc_doc_mt.checkpoints.huggingface.tensors import Settings, Tensors, activation, config_for
+from nc_doc_mt.models.config import TransformerConfig
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.text.languages import language_tag
 from nc_doc_mt.text.sentencepiece_tokenizer import LANGUAGE_TOKEN, SentencePieceTokenizer
-from nc_doc_mt.text.tokenizer import Tokenizer
 
 _ATTENTION = {"query": "q", "key": "k", "value": "v", "out": "out"}
 _NEVER = -1e4  # a logit; finite, for the sake of label smoothing
 
 
-def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecoder, Any]:
+def convert(settings: Settings, tensors: Tensors) -> tuple[EncoderDecoder, Any]:
     config, params = bart(settings, tensors)
     # Marian has no padding token. The conversion adds one, whose logit of 0 would take a share of
     # every softmax, and the published generation settings take it out again.
@@ -30,7 +29,7 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecod
     return EncoderDecoder(dataclasses.replace(config, logit_bias=True)), params
 
 
-def bart(settings: Mapping[str, Any], tensors: Tensors) -> tuple[TransformerConfig, Any]:
+def bart(settings: Settings, tensors: Tensors) -> tuple[TransformerConfig, Any]:
     """What Marian has in common with other descendants of BART."""
     for size in ("attention_heads", "ffn_dim"):
         if settings[f"encoder_{size}"] != settings[f"decoder_{size}"]:
@@ -46,8 +45,8 @@ def bart(settings: Mapping[str, Any], tensors: Tensors) -> tuple[TransformerConf
     params: dict[str, Any] = {"embedder": embedder}
     if not shared:
         params["source_embedder"] = {"embedding": tensors.first("encoder.embed_tokens.weight")}
-    config = stored_config(
-        vocab_size=len(embedder["embedding"]),
+    config = config_for(
+        embedder,
         source_vocab_size=None if shared else len(params["source_embedder"]["embedding"]),
         emb_dim=settings["d_model"],
         mlp_dim=settings["decoder_ffn_dim"],
@@ -58,8 +57,6 @@ def bart(settings: Mapping[str, Any], tensors: Tensors) -> tuple[TransformerConf
         activation=activation(settings.get("activation_function", "gelu")),
         post_norm=True,
         scale_embeddings=settings.get("scale_embedding", False),
-        tie_embeddings="output" not in embedder,
-        logit_bias="bias" in embedder,
         max_positions=settings.get("max_position_embeddings", 1024),
         dropout_rate=settings.get("dropout", 0.1),
     )
@@ -85,8 +82,8 @@ def _layers(tensors: Tensors, side: str, layers: int) -> dict[str, Any]:
 
 
 def text(
-    repository: Repository, settings: Mapping[str, Any], source: str | None, target: str | None
-) -> tuple[Tokenizer, Tokenizer, str]:
+    repository: Repository, settings: Settings, source: str | None, target: str | None
+) -> vocabulary.Text:
     source_ids = target_ids = json.loads(repository.require("vocab.json").read_bytes())
     if not settings.get("share_encoder_decoder_embeddings", True):
         path = repository.find("target_vocab.json")

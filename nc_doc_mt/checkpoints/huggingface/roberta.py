@@ -1,19 +1,16 @@
 """The masked language models XLM-R and RoBERTa."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import tokenizers
 
 from nc_doc_mt.checkpoints.huggingface import vocabulary
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
-from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
-from nc_doc_mt.models.config import stored_config
+from nc_doc_mt.checkpoints.huggingface.tensors import Settings, Tensors, activation, config_for
 from nc_doc_mt.models.masked_lm import MaskedLM
-from nc_doc_mt.text.tokenizer import Tokenizer
 
 
-def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[MaskedLM, Any]:
+def convert(settings: Settings, tensors: Tensors) -> tuple[MaskedLM, Any]:
     if settings.get("position_embedding_type", "absolute") != "absolute":
         raise ValueError("a position_embedding_type other than 'absolute' is not supported")
     if settings.get("is_decoder") or "lm_head.dense.weight" not in tensors:
@@ -27,8 +24,8 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[MaskedLM, An
     kinds = tensors.first("embeddings.token_type_embeddings.weight")
     tensors.rescale(embedder["positions"], shift=kinds[0])
     layers = settings["num_hidden_layers"]
-    config = stored_config(
-        vocab_size=len(embedder["embedding"]),
+    config = config_for(
+        embedder,
         emb_dim=settings["hidden_size"],
         mlp_dim=settings["intermediate_size"],
         num_heads=settings["num_attention_heads"],
@@ -38,10 +35,6 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[MaskedLM, An
         norm_epsilon=settings.get("layer_norm_eps", 1e-12),
         post_norm=True,
         scale_embeddings=False,
-        tie_embeddings="output" not in embedder,
-        logit_bias=True,
-        position="learned",
-        max_positions=len(embedder["positions"]),
         dropout_rate=settings.get("hidden_dropout_prob", 0.1),
     )
 
@@ -68,9 +61,7 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[MaskedLM, An
     }
 
 
-def text(
-    repository: Repository, settings: Mapping[str, Any], *languages: str | None
-) -> tuple[Tokenizer, Tokenizer, str]:
+def text(repository: Repository, settings: Settings, *languages: str | None) -> vocabulary.Text:
     """Every sentence begins with a space, so that sentences joined as ids are running text."""
     backend = vocabulary.parse(repository, repository.require("tokenizer.json").read_text("utf-8"))
     if isinstance(backend.pre_tokenizer, tokenizers.pre_tokenizers.ByteLevel):

@@ -7,8 +7,7 @@ from typing import Any
 
 from nc_doc_mt.checkpoints.huggingface import vocabulary
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
-from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, activation
-from nc_doc_mt.models.config import stored_config
+from nc_doc_mt.checkpoints.huggingface.tensors import Settings, Tensors, activation, config_for
 from nc_doc_mt.models.encoder_decoder import EncoderDecoder
 from nc_doc_mt.text.languages import language, language_tag
 from nc_doc_mt.text.sentencepiece_tokenizer import SentencePieceTokenizer
@@ -19,21 +18,21 @@ _ATTENTION = {"query": "q", "key": "k", "value": "v", "out": "o"}
 _TARGET_TAG = re.compile(r"<2([a-z]{2,3}(?:[_-]\w+)?)>")  # MADLAD-400's
 
 
-def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecoder, Any]:
+def convert(settings: Settings, tensors: Tensors) -> tuple[EncoderDecoder, Any]:
     copies = (f"{side}.embed_tokens.weight" for side in ("encoder", "decoder"))
     embedder = tensors.embeddings(settings, "shared.weight", *copies)
     tied = "output" not in embedder
     usual = "gated-gelu" if settings["model_type"] == "mt5" else "relu"
     mlp = settings.get("feed_forward_proj", usual)
     scaled = settings.get("scale_decoder_outputs", tied and settings["model_type"] == "t5")
-    config = stored_config(
+    config = config_for(
+        embedder,
         norm="rms",
         use_bias=False,
         scale_attention=False,
         scale_embeddings=False,
         position="t5",
         max_positions=512,
-        vocab_size=len(embedder["embedding"]),
         emb_dim=settings["d_model"],
         mlp_dim=settings["d_ff"],
         num_heads=settings["num_heads"],
@@ -43,7 +42,6 @@ def convert(settings: Mapping[str, Any], tensors: Tensors) -> tuple[EncoderDecod
         activation="gelu_tanh" if mlp == "gated-gelu" else activation(mlp.removeprefix("gated-")),
         gated_mlp=mlp.startswith("gated-"),
         norm_epsilon=settings.get("layer_norm_epsilon", 1e-6),
-        tie_embeddings=tied,
         logit_scale=settings["d_model"] ** -0.5 if scaled else 1.0,
         relative_buckets=settings.get("relative_attention_num_buckets", 32),
         relative_max_distance=settings.get("relative_attention_max_distance", 128),
@@ -81,8 +79,8 @@ def _stack(tensors: Tensors, side: str, layers: int, gated: bool) -> dict[str, A
 
 
 def text(
-    repository: Repository, settings: Mapping[str, Any], source: str | None, target: str | None
-) -> tuple[Tokenizer, Tokenizer, str]:
+    repository: Repository, settings: Settings, source: str | None, target: str | None
+) -> vocabulary.Text:
     start, ends = settings.get("decoder_start_token_id") or 0, (settings.get("eos_token_id", 1),)
     path = repository.require("tokenizer.json", "spiece.model")
     tokenizer: Tokenizer

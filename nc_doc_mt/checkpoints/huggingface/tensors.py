@@ -12,6 +12,10 @@ import safetensors
 
 from nc_doc_mt.checkpoints.huggingface.pytorch_file import read_pytorch_file
 from nc_doc_mt.core.errors import UserError
+from nc_doc_mt.models.config import TransformerConfig, stored_config
+
+Settings = Mapping[str, Any]
+"""A model's config.json."""
 
 _THREADS = 4  # a copy into fresh memory mostly waits for its pages
 # Rows read at once: no tensor is held twice, and a transposing copy stays within the cache.
@@ -31,6 +35,14 @@ def activation(name: str) -> str:
     if name not in _ACTIVATIONS:
         raise ValueError(f"the activation {name!r} is not supported")
     return _ACTIVATIONS[name]
+
+
+def config_for(embedder: Mapping[str, np.ndarray], **given: Any) -> TransformerConfig:
+    """A model's configuration: what is `given`, and what its embedder's parameters show."""
+    if "positions" in embedder:
+        given |= {"position": "learned", "max_positions": len(embedder["positions"])}
+    given |= {"tie_embeddings": "output" not in embedder, "logit_bias": "bias" in embedder}
+    return stored_config(TransformerConfig, vocab_size=len(embedder["embedding"]), **given)
 
 
 def _aligned(shape: tuple[int, ...]) -> np.ndarray:
@@ -125,7 +137,7 @@ class Tensors:
         return {"bias": self.stack(f"{pattern}.bias", range(layers))} if has_bias else {}
 
     def embeddings(
-        self, settings: Mapping[str, Any], *names: str, output: str = "lm_head.weight"
+        self, settings: Settings, *names: str, output: str = "lm_head.weight"
     ) -> dict[str, np.ndarray]:
         """The embedding, and the output layer where a config or the tensors say that it differs."""
         if settings.get("tie_word_embeddings") is False:  # then neither may stand in for the other

@@ -9,7 +9,11 @@ import tokenizers
 
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
 from nc_doc_mt.core.errors import UserError, first_line
+from nc_doc_mt.text.tokenizer import Tokenizer
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
+
+Text = tuple[Tokenizer, Tokenizer, str]
+"""What a family's `text` returns: the input and output tokenizers, and the prompt."""
 
 
 def wrap(
