@@ -4,6 +4,7 @@ import os
 from types import ModuleType
 
 from nc_doc_mt.checkpoints import folder, huggingface, t5x
+from nc_doc_mt.checkpoints.huggingface import chat_template
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.files import PathLike
 from nc_doc_mt.models.causal_lm import CausalLM
@@ -26,15 +27,19 @@ def for_languages(
     model: LoadedModel, source_lang: str | None, target_lang: str | None
 ) -> LoadedModel:
     """What `load_model` gives for other languages, without reading the weights again."""
-    redirect = getattr(_loader(model.name), "for_languages", None)
-    translates = isinstance(model.module, EncoderDecoder)
-    return redirect(model, source_lang, target_lang) if redirect and translates else model
+    if _loader(model.name) is not huggingface or not isinstance(model.module, EncoderDecoder):
+        return model
+    with huggingface.opened(model.name) as (repository, settings, architecture):
+        text = architecture.text(repository, settings, source_lang, target_lang)
+    return LoadedModel(model.name, model.module, model.params, *text)
 
 
 def chat_format(model: LoadedModel) -> ChatFormat | None:
     """How a pretrained decoder-only model is prompted; None for any other."""
-    chats = _loader(model.name) is huggingface and isinstance(model.module, CausalLM)
-    return huggingface.chat(model) if chats else None
+    if _loader(model.name) is not huggingface or not isinstance(model.module, CausalLM):
+        return None
+    with huggingface.opened(model.name) as (repository, settings, _):
+        return chat_template.chat_format(repository, settings, model.input_tokenizer)
 
 
 def model_fingerprint(name: PathLike) -> str:

@@ -17,10 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=scoring.positive, metavar="N", help="default: 4 epochs, at most 1000 steps")
     add("--learning-rate", type=float, default=1e-4, metavar="X", help="default: 0.0001")
     add("--seed", type=int, default=0, metavar="N", help="for random choices (default: 0)")
-    group = inputs.add_format_options(parser)
-    group.add_argument(
-        "--prose", dest="format", action="store_const", const="prose", help="running text"
-    )
+    add = inputs.add_format_options(parser).add_argument
+    add("--prose", dest="format", action="store_const", const="prose", help="running text")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -36,13 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_reference_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--ref", action="append", required=True, metavar="FILE", help="references; may repeat"
-    )
-    group = inputs.add_format_options(parser)
-    group.add_argument(
-        "--source", metavar="FILE", help="the source, for its documents and recurring terms"
-    )
+    add = parser.add_argument
+    add("--ref", action="append", required=True, metavar="FILE", help="references; may repeat")
+    add = inputs.add_format_options(parser).add_argument
+    add("--source", metavar="FILE", help="the source, for its documents and recurring terms")
 
 
 def read_parallel(args: argparse.Namespace) -> formats.Parallel:

@@ -30,7 +30,7 @@ def precision(config: Any) -> jax.lax.Precision | None:
     return jax.lax.Precision.HIGHEST if config.dtype == "float32" else None
 
 
-def parameter(module: nn.Module, name: str, init: Any, **sizes: int) -> Array:
+def parameter(module: nn.Module, name: str, init: Any, **sizes: int) -> Any:
     """A parameter of `module`. `sizes` gives its logical axes in order."""
     boxed = nn.with_logical_partitioning(init, tuple(sizes))
     return module.param(name, boxed, tuple(sizes.values()))

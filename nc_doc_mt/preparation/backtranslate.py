@@ -55,7 +55,7 @@ class Backtranslation:
     the `top_k` likeliest tokens (0 for all). The languages choose a pretrained model's prompt.
     """
 
-    text: Sequence[Mapping[str, Any] | TextFiles] = ()
+    text: Sequence[Mapping[str, Any]] = ()
     data_dir: str = ""
     channel: str = ""
     beam: int = 4

@@ -45,10 +45,8 @@ class TextFiles:
     encoding: str | None = None
 
     @classmethod
-    def parse(cls, written: "Mapping[str, Any] | TextFiles", folder: PathLike = "") -> "TextFiles":
+    def parse(cls, written: Any, folder: PathLike) -> "TextFiles":
         """Reads the dictionary that a gin file gives. Relative paths start at `folder`."""
-        if isinstance(written, TextFiles):
-            written = dataclasses.asdict(written)
         known = [field.name for field in dataclasses.fields(cls)]
         if not isinstance(written, Mapping) or "target" not in written or set(written) - {*known}:
             raise UserError(

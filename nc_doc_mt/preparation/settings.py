@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import gin
@@ -14,19 +14,14 @@ from nc_doc_mt.text.preprocessing import Preprocessing
 
 @gin.configurable
 @dataclass(frozen=True)
-class Side:
-    """How one language becomes ids. The first five fields are those of `Preprocessing`.
+class Side(Preprocessing):
+    """How one language becomes ids. It has the fields of `Preprocessing`, then its own.
 
     `vocabulary` names a prepared folder or a model whose tokenizer is used. Otherwise up to
     `vocabulary_size` BPE pieces are learnt from an even sample of `sample_lines` training lines.
     A training line in which the regular expression `reject` is found is dropped.
     """
 
-    language: str = ""
-    normalize_punctuation: bool = False
-    segment: bool = False
-    moses: bool = False
-    casing: str = "keep"
     vocabulary: str | None = None
     vocabulary_size: int = 8000
     byte_level: bool = False
@@ -34,7 +29,7 @@ class Side:
     reject: str | None = None
 
     def __post_init__(self) -> None:
-        self.preprocessing()
+        super().__post_init__()
         require_count("Side.vocabulary_size", self.vocabulary_size)
         require_count("Side.sample_lines", self.sample_lines)
         try:
@@ -43,9 +38,7 @@ class Side:
             raise UserError(f"Side.reject is not a regular expression: {error}") from error
 
     def preprocessing(self) -> Preprocessing:
-        return Preprocessing(
-            self.language, self.normalize_punctuation, self.segment, self.moses, self.casing
-        )
+        return Preprocessing(*(getattr(self, each.name) for each in fields(Preprocessing)))
 
 
 @gin.configurable
@@ -87,8 +80,8 @@ class Preparation:
     `target` is `@target/Side()`. `workers` processes share the preprocessing.
     """
 
-    train: Sequence[Mapping[str, Any] | TextFiles] = ()
-    dev: Sequence[Mapping[str, Any] | TextFiles] = ()
+    train: Sequence[Mapping[str, Any]] = ()
+    dev: Sequence[Mapping[str, Any]] = ()
     data_dir: str = ""
     source: Side = field(default_factory=lambda: _side("source"))
     target: Side = field(default_factory=lambda: _side("target"))

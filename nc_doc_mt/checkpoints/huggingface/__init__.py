@@ -12,14 +12,11 @@ from typing import Any
 import safetensors
 
 from nc_doc_mt.checkpoints.huggingface import gemma, gpt2, llama, m2m, marian, roberta, t5
-from nc_doc_mt.checkpoints.huggingface.chat_template import chat_format
 from nc_doc_mt.checkpoints.huggingface.repository import Repository, sha256
 from nc_doc_mt.checkpoints.huggingface.tensors import Tensors, read_tensors
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.errors import UserError, first_line
 from nc_doc_mt.models.parameters import misfits
-from nc_doc_mt.text.chat import ChatFormat
-from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
 
 _ARCHITECTURES = {
     **{"t5": t5, "mt5": t5, "marian": marian, "m2m_100": m2m, "gpt2": gpt2},
@@ -39,20 +36,6 @@ def load(name: str, source_lang: str | None = None, target_lang: str | None = No
         module, params = convert(architecture, settings, read_tensors(files))
     origin = os.path.abspath(name) if os.path.exists(name) else name
     return replace(LoadedModel(name, module, params, *text), origin=origin)
-
-
-def for_languages(
-    model: LoadedModel, source_lang: str | None, target_lang: str | None
-) -> LoadedModel:
-    with opened(model.name) as (repository, settings, architecture):
-        text = architecture.text(repository, settings, source_lang, target_lang)
-    return LoadedModel(model.name, model.module, model.params, *text)
-
-
-def chat(model: LoadedModel) -> ChatFormat:
-    assert isinstance(model.input_tokenizer, TrainedTokenizer)
-    with opened(model.name) as (repository, settings, _):
-        return chat_format(repository, settings, model.input_tokenizer)
 
 
 @contextlib.contextmanager

@@ -8,13 +8,14 @@ import tokenizers
 
 from nc_doc_mt.checkpoints.huggingface import vocabulary
 from nc_doc_mt.checkpoints.huggingface.repository import Repository
+from nc_doc_mt.checkpoints.huggingface.tensors import Settings
 from nc_doc_mt.text.chat import ChatFormat
+from nc_doc_mt.text.tokenizer import Tokenizer
 from nc_doc_mt.text.trained_tokenizer import TrainedTokenizer
 
 
-def chat_format(
-    repository: Repository, settings: Mapping[str, Any], plain: TrainedTokenizer
-) -> ChatFormat:
+def chat_format(repository: Repository, settings: Settings, plain: Tokenizer) -> ChatFormat:
+    assert isinstance(plain, TrainedTokenizer)
     backend = tokenizers.Tokenizer.from_str(vocabulary.description(repository))
     backend.no_truncation()
     backend.no_padding()

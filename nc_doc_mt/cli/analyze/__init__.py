@@ -2,6 +2,7 @@
 
 import argparse
 
+from nc_doc_mt.cli import inputs, scoring
 from nc_doc_mt.cli.analyze import context, pools, ratings
 
 _ANALYSES = {
@@ -21,8 +22,12 @@ _ANALYSES = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     analyses = parser.add_subparsers(metavar="WHAT", required=True)
     for name, (summary, add) in _ANALYSES.items():
-        add(analyses.add_parser(name, help=summary, description=summary, allow_abbrev=False))
+        analysis = analyses.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name not in ("contrastive-set", "sheets"):  # which write files of their own kind
+            scoring.add_output_options(analysis)
+        add(analysis)
 
 
 def run(args: argparse.Namespace) -> None:
+    inputs.check_output(args, getattr(args, "output", None))
     args.analysis(args)

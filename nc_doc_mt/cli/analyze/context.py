@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 
 
 def add_perplexity(parser: argparse.ArgumentParser) -> None:
-    scoring.add_output_options(parser)
     inputs.add_input_options(parser)
     model_options.add_model_options(parser)
     parser.set_defaults(analysis=_perplexity)
@@ -29,7 +28,6 @@ def add_perplexity(parser: argparse.ArgumentParser) -> None:
 
 def add_contrastive(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="SET.jsonl", help="a pool with right candidates marked")
-    scoring.add_output_options(parser)
     model_options.add_model_options(parser)
     parser.set_defaults(analysis=_contrastive)
 
@@ -42,8 +40,7 @@ def add_set(parser: argparse.ArgumentParser) -> None:
         ("--contrapro", ("EN", "DE"), "ContraPro's text form, which is imported as it is"),
     ):
         add(name, nargs=2, action="append", default=[], metavar=sides, help=summary)
-    about = "a JSON file of Bawden et al., which is imported as it is; may repeat"
-    add("--bawden", action="append", default=[], metavar="JSON", help=about)
+    inputs.add_repeated(parser, "--bawden", "JSON", "a file of Bawden et al., imported as it is")
     add("--items", type=scoring.positive, metavar="N", help="keep a random sample of this size")
     add("--seed", type=int, default=0, metavar="N", help="for random choices (default: 0)")
     add("-o", "--output", metavar="SET.jsonl", help="default: standard output")
@@ -51,7 +48,6 @@ def add_set(parser: argparse.ArgumentParser) -> None:
 
 
 def _perplexity(args: argparse.Namespace) -> None:
-    inputs.check_output(args, args.output)
     corpus, context = inputs.read_input(args), model_options.read_context(args)
     documents = scoring.target_texts(corpus)
     if not any(documents):
@@ -70,7 +66,6 @@ def _perplexity(args: argparse.Namespace) -> None:
 
 
 def _contrastive(args: argparse.Namespace) -> None:
-    inputs.check_output(args, args.output)
     pools = formats.read(args.input, formats.ReadOptions()).documents
     accuracy.check_set(pools)
     settings = model_options.read_settings(args)

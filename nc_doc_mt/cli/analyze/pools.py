@@ -20,7 +20,6 @@ logger = logging.getLogger(__name__)
 
 def add_ablation(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dev", metavar="POOL", help="a pool on which to tune each row's weights")
-    scoring.add_output_options(parser)
     scoring.add_metric_options(parser, choice=True)
     pool_options.add_pool_options(parser)
     parser.set_defaults(analysis=_ablation)
@@ -31,27 +30,23 @@ def add_nbest(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--ks", type=_counts, default=trials.KS, metavar="K,K", help=f"default: {usual}")
     add("--beams", type=_counts, metavar="B,B", help="default: 1 and the value of -b")
-    scoring.add_output_options(parser)
     scoring.add_metric_options(parser, choice=True)
     pool_options.add_pool_options(parser)
     parser.set_defaults(analysis=_nbest)
 
 
 def add_oracle(parser: argparse.ArgumentParser) -> None:
-    scoring.add_output_options(parser)
     pool_options.add_pool_options(parser)
     parser.set_defaults(analysis=_oracle)
 
 
 def add_best(parser: argparse.ArgumentParser) -> None:
-    scoring.add_output_options(parser)
     scoring.add_metric_options(parser, choice=False)
     inputs.add_input_options(parser, pool=True, references=True)
     parser.set_defaults(analysis=_best)
 
 
 def add_diversity(parser: argparse.ArgumentParser) -> None:
-    scoring.add_output_options(parser)
     inputs.add_input_options(parser, pool=True)
     parser.set_defaults(analysis=_diversity)
 
@@ -61,7 +56,6 @@ def _counts(text: str) -> list[int]:
 
 
 def _read(args: argparse.Namespace) -> Sequence[Pool]:
-    inputs.check_output(args, args.output)
     if model_options.read_settings(args).mode == "proposal":
         raise UserError("--mode proposal does not rerank, so there is nothing to analyze")
     return pool_options.checked(inputs.read_input(args))
@@ -118,7 +112,6 @@ def _oracle(args: argparse.Namespace) -> None:
 
 
 def _best(args: argparse.Namespace) -> None:
-    inputs.check_output(args, args.output)
     pools = pool_options.checked(inputs.read_input(args))
     references = references_of(pools)
     first = [eligible(pool, i)[0].text for pool in pools for i in range(len(pool.sentences))]
@@ -133,7 +126,6 @@ def _best(args: argparse.Namespace) -> None:
 
 
 def _diversity(args: argparse.Namespace) -> None:
-    inputs.check_output(args, args.output)
     found = diversity(inputs.read_input(args, needs_source=False).documents)
     row = [found.sentences, f"{found.candidates:.1f}", found.pairwise_bleu]
     scoring.show(args, asdict(found), [["sentences", "distinct candidates", "pairwise BLEU"], row])

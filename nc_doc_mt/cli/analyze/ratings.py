@@ -27,7 +27,6 @@ def add_sheets(parser: argparse.ArgumentParser) -> None:
 def add_ratings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("key", metavar="KEY.json", help="written with the sheets")
     parser.add_argument("sheets", metavar="SHEET.xlsx", nargs="+", help="as the raters filled them")
-    scoring.add_output_options(parser)
     parser.set_defaults(analysis=_ratings)
 
 
