@@ -15,7 +15,7 @@ from nc_doc_mt.text.words import count_words
 ROUNDS = 4  # the pass over the draft, and three that each add a token to the other words
 CHOICES = 12  # tokens that a model offers after each prefix
 NO_TEXT = "\n"  # the spelling of the end of a sentence, and of other marks
-_LEAST_RATIO = -15.0
+_LEAST_RATIO = -9.0
 _LEAST_END = 0.1  # the chance that a word ends, for it to count as whole
 _FRAGMENT = 2  # letters that tell little of their word
 _LETTERS = r"[^\W_]"
@@ -28,13 +28,15 @@ class Draft:
     """A translation, and the model's `choices` after each path that it has read.
 
     `spell` gives a token's text, with the space before it. The choices after a prefix of the draft
-    must include the draft's own next token.
+    must include the draft's own next token. The first `given` characters are not branched.
     """
 
-    def __init__(self, text: str, tokens: Sequence[Any], spell: Callable[[Any], str]) -> None:
+    def __init__(
+        self, text: str, tokens: Sequence[Any], spell: Callable[[Any], str], given: int = 0
+    ) -> None:
         self.tokens, self._text, self._spell = tuple(tokens), text, spell
         self.prefixes = [self.tokens[:end] for end in range(len(tokens))]
-        self._words = list(self._find_words())
+        self._words = [word for word in self._find_words() if word[0].start() >= given]
         self.choices: dict[Path, Choices] = {}
 
     def unread(self, count: int, most: int) -> list[Path]:
@@ -56,9 +58,8 @@ class Draft:
                 ratios.setdefault(
                     word[:1].upper() + word[1:] if has_gained_capital else word, ratio
                 )
-            before = self._text[: match.start()]
             words = [word for word in ratios if word not in ("", match[0])][:count]
-            found += [Branch(len(before), before + word, ratios[word]) for word in words]
+            found += [Branch(match.start(), word, ratios[word]) for word in words]
         return found
 
     def _find_words(self) -> Iterator[tuple[re.Match[str], int, int]]:

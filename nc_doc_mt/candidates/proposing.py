@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from nc_doc_mt.core.documents import Candidate, Document, Pool
 from nc_doc_mt.core.pools import CONTEXT, Slot, open_slots, with_candidates
 from nc_doc_mt.core.progress import progress_bar
-from nc_doc_mt.core.protocols import Brancher, ModelInput, Proposer
+from nc_doc_mt.core.protocols import BranchingModel, ModelInput, Proposer
 from nc_doc_mt.protection.marks import Marked
 from nc_doc_mt.protection.masks import Masker
 from nc_doc_mt.text.glossary import Glossary
@@ -17,7 +17,7 @@ class Proposal:
     """The proposal, with all that it may be told. `context` is a sample of the target language."""
 
     proposer: Proposer
-    brancher: Brancher | None
+    brancher: BranchingModel | None
     masker: Masker
     target_language: str
     glossary: Glossary | None = None

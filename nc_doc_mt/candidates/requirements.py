@@ -62,11 +62,11 @@ def offers(
     for slot, parent, unmet in lacking:
         passage, text = proposal.passage(slot), proposal.hidden(slot, parent)
         passages = [replace(passage, text=each) for each in _mixed_sources(passage.text, unmet)]
-        for rank, beginning, ending in _branches(passage.text, text, unmet) * bool(
-            proposal.brancher
-        ):
+        branches = _branches(passage.text, text, unmet) if proposal.brancher else []
+        for rank, beginning, ending in branches:
             yield slot, proposal.variant(slot, parent, kind, beginning + ending)
-            passages += [replace(passage, beginning=beginning)] * (rank < _FINISHED)
+            if rank < _FINISHED:
+                passages.append(replace(passage, beginning=beginning))
         asked += [(slot, parent, unmet, each) for each in passages]
     answers = proposal.ask([passage for *_, passage in asked], 1)
     bar = progress_bar(answers, label="terms", unit="sentences", total=len(asked))

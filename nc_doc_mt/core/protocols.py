@@ -10,6 +10,7 @@ import numpy as np
 from nc_doc_mt.core.documents import Candidate
 
 State = TypeVar("State")
+Spans = tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,13 @@ class ModelInput:
 class Branch:
     """A place where the proposal could have written something else than a given translation.
 
-    `beginning` is the translation up to its character `offset`, where a word starts, and then the
-    other word. `log_ratio` is that word's log-probability less that of the translation's own.
+    `word` would begin at the character `offset`. `log_ratio` is its log-probability, less that of
+    the translation's own word.
     """
 
     offset: int
-    beginning: str
+    word: str
     log_ratio: float
-
-    @property
-    def word(self) -> str:
-        return self.beginning[self.offset :]
 
 
 class Proposer(Protocol):
@@ -61,7 +58,10 @@ class Brancher(Protocol):
     def branches(
         self, passages: Sequence[ModelInput], texts: Sequence[str], count: int
     ) -> list[list[Branch]]:
-        """For each translation, up to `count` other words in place of each of its words."""
+        """For each translation, up to `count` other words in place of each of its words.
+
+        Those of the passage's `beginning` have none.
+        """
         ...
 
 
@@ -69,6 +69,10 @@ class PairScorer(Protocol):
     def score(self, inputs: Sequence[ModelInput], outputs: Sequence[str]) -> np.ndarray:
         """Returns log p(output | input) for each pair."""
         ...
+
+
+class BranchingModel(Proposer, Brancher, PairScorer, Protocol):
+    """A translation model that can be given the beginning of its translation."""
 
 
 class PrefixScorer(Protocol[State]):
@@ -94,15 +98,18 @@ class Query:
     The LM may stop after `counts` tokens of each. `may_advance` says that the prefix is likely to
     go on with one of them. Queries with the same `slot` are of the same document.
 
-    With `endings`, the texts are beginnings of a sentence, to be compared by their last word. An LM
-    that looks ahead also reads each one's ending.
+    With `spans`, the texts are versions of a sentence, to be compared by the words in those places.
+    An LM that looks ahead also reads the rest, and the `following` sentence. If the query
+    `is_rough`, it may take each word's first token for the word.
     """
 
     prefix: Any
     texts: Sequence[str]
     place: str = ""
     counts: Sequence[int] = ()
-    endings: Sequence[str] = ()
+    spans: Sequence[Spans] = ()
+    following: str = ""
+    is_rough: bool = False
     may_advance: bool = False
     slot: int = 0
 

@@ -62,10 +62,9 @@ class Flow:
     def decode(
         self, pools: Sequence[Pool], search: DocumentSearch, weights: Weights
     ) -> list[DocumentResult]:
-        results = self.search(pools, search, weights)
-        for again in (False, True):
-            pools = self.revise(results, search, weights, again)
-            results = self.search_again(results, self.score(self.select(pools)), search, weights)
+        drafts = self.search(pools, search, weights)
+        pools = self.score(self.select(self.revise(drafts, search, weights)))
+        results = self.search_again(drafts, pools, search, weights)
         return [reviewed(result, self.roles, self.masker) for result in results]
 
     def propose(self, documents: Sequence[Document]) -> list[Pool]:
@@ -90,9 +89,12 @@ class Flow:
     def require(self, pools: Sequence[Pool]) -> Sequence[Pool]:
         """A branch brings in one term, so a sentence may take several rounds."""
         glossary = self.roles.glossary
-        if glossary and self.roles.settings.weights_in_use["glossary"] > 0 and self._reviser:
-            for _ in range(_TERM_ROUNDS if self._reviser.brancher else 1):
-                pools = self.score(self.select(with_terms(pools, self._reviser, glossary)))
+        if not (glossary and self.roles.settings.weights_in_use["glossary"] > 0 and self._reviser):
+            return pools
+        for _ in range(_TERM_ROUNDS if self._reviser.brancher else 1):
+            if (offered := with_terms(pools, self._reviser, glossary)) == pools:
+                break
+            pools = self.score(self.select(offered))
         return pools
 
     def score(self, pools: Sequence[Pool]) -> list[Pool]:
@@ -124,21 +126,12 @@ class Flow:
         return [_result(pool, *each) for pool, each in zip(pools, found, strict=True)]
 
     def revise(
-        self,
-        drafts: Sequence[DocumentResult],
-        search: DocumentSearch,
-        weights: Weights,
-        again: bool,
+        self, drafts: Sequence[DocumentResult], search: DocumentSearch, weights: Weights
     ) -> list[Pool]:
         kinds = () if search.mode == "proposal" else self.roles.settings.vary
-        proposal, remember = (
-            self._reviser if kinds else None,
-            functools.partial(self._remember, search),
-        )
-        language = self.roles.source_language
-        return revising.Revision(drafts, proposal, search, weights, language, remember).pools(
-            kinds, again
-        )
+        proposal, language = self._reviser if kinds else None, self.roles.source_language
+        remember = functools.partial(self._remember, search)
+        return revising.Revision(drafts, proposal, search, weights, language, remember).pools(kinds)
 
     def search_again(
         self,

@@ -22,7 +22,7 @@ class CachedScorer(TokenScorer[_Prefix]):
     def __init__(self, lm: PrefixScorer[Any]):
         self._lm = lm
         self._keys: dict[tuple[int | None, tuple[str, ...]], int] = {}
-        self._scores: dict[int, dict[tuple[str, ...], np.ndarray]] = {}
+        self._scores: dict[tuple[int, str, bool], dict[tuple[Any, ...], np.ndarray]] = {}
 
     def start(self, context: Sequence[str] = ()) -> _Prefix:
         return _Prefix(self._key(None, *context), self._lm.start(context))
@@ -33,13 +33,15 @@ class CachedScorer(TokenScorer[_Prefix]):
         return [_Prefix(self._key(prefix.key, text), state) for prefix, text, state in moves]
 
     def score_tokens(self, queries: Sequence[Query]) -> list[list[np.ndarray]]:
-        tables = [self._scores.setdefault(q.prefix.key, {}) for q in queries]
-        rows = [list(zip(q.texts, *filter(None, [q.endings]), strict=True)) for q in queries]
+        tables = [
+            self._scores.setdefault((q.prefix.key, q.following, q.is_rough), {}) for q in queries
+        ]
+        rows = [list(zip(q.texts, *filter(None, [q.spans]), strict=True)) for q in queries]
         asked = []
         for query, known, row in zip(queries, tables, rows, strict=True):
             if new := [key for key in dict.fromkeys(row) if key not in known]:
-                texts, endings = [key[0] for key in new], [end for key in new for end in key[1:]]
-                query = replace(query, texts=texts, endings=endings, counts=())
+                texts, spans = [key[0] for key in new], [each for key in new for each in key[1:]]
+                query = replace(query, texts=texts, spans=spans, counts=())
                 asked.append((known, new, replace(query, prefix=query.prefix.state)))
         answers = answer(self._lm, [query for *_, query in asked]) if asked else []
         for (known, new, _), found in zip(asked, answers, strict=True):

@@ -47,11 +47,7 @@ def answer(lm: PrefixScorer[Any], queries: Sequence[Query]) -> list[Answer]:
     """For an LM that scores only whole sentences, each sentence is one token."""
     if isinstance(lm, TokenScorer):
         return lm.score_tokens(queries)
-    return [list(np.asarray(lm.score([q.prefix], _whole(q)), float).T) for q in queries]
-
-
-def _whole(query: Query) -> list[str]:
-    return list(map("".join, itertools.zip_longest(query.texts, query.endings, fillvalue="")))
+    return [list(np.asarray(lm.score([q.prefix], q.texts), float).T) for q in queries]
 
 
 def sums(tokens: Answer) -> np.ndarray:

@@ -18,13 +18,3 @@ def forms(word: str, kind: str) -> Mapping[str, tuple[str, ...]]:
 
     found = lemmas(word).get(kind)
     return dict(lemminflect.getAllInflections(found[0], kind)) if found else {}
-
-
-def inflected_like(old: str, new: str) -> str:
-    """`new` in the number or tense of `old`, where both are common words of one kind."""
-    for kind in ("NOUN", "VERB") if new.islower() else ():
-        theirs, ours = forms(old.lower(), kind), forms(new, kind)
-        for tag in ("NN", *theirs):
-            if old.lower() in theirs.get(tag, ()) and tag in ours:
-                return ours[tag][0]
-    return new

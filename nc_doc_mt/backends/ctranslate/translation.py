@@ -56,9 +56,12 @@ class Translation:
         self, passages: Sequence[ModelInput], texts: Sequence[str], count: int
     ) -> list[list[Branch]]:
         writer = self.framing.writer
-        spell = functools.cache(functools.partial(spelling, writer.text, writer.pieces("a")[-1]))
+        letter = writer.pieces("a")[-1]
+        spell = functools.cache(
+            lambda x: spelling(writer.text, letter, x) if is_text(x) else NO_TEXT
+        )
         drafts = [
-            Draft(text, self.target(text, p.place), lambda x: spell(x) if is_text(x) else NO_TEXT)
+            Draft(text, self.target(text, p.place), spell, len(p.beginning))
             for p, text in zip(passages, texts, strict=True)
         ]
         sources = dict(zip(drafts, map(self.source, passages), strict=True))

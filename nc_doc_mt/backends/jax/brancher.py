@@ -61,7 +61,10 @@ class PackedBrancher(PackedPairScorer):
         self, passages: Sequence[ModelInput], texts: Sequence[str], count: int
     ) -> list[list[Branch]]:
         pairs, spell = self._pairs(passages, texts), functools.cache(self._spelling)
-        drafts = [Draft(text, pair[1], spell) for text, pair in zip(texts, pairs, strict=True)]
+        drafts = [
+            Draft(text, pair[1], spell, len(passage.beginning))
+            for passage, text, pair in zip(passages, texts, pairs, strict=True)
+        ]
         dtype, config = self._placement.cache_dtype(self._params), self._module.config
         for rows, length in self._batches(pairs):
             source, _, context, _ = self._packed(pairs, rows, length)

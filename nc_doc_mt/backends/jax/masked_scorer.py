@@ -7,7 +7,6 @@ from typing import Any
 
 import jax
 import numpy as np
-import regex
 
 from nc_doc_mt.backends.jax.encoding import too_long
 from nc_doc_mt.backends.jax.placement import Placement
@@ -37,8 +36,9 @@ def score_hidden(
 class MaskedScorer(TokenScorer[tuple[Ids, Ids]]):
     """A prefix is the last tokens of the given context, which always stay, and of the text so far.
 
-    A sentence's score is a pseudo-log-likelihood (Salazar et al. 2020). Beginnings are compared by
-    the logits of their last word's first token, where that word is hidden.
+    A sentence's score is a pseudo-log-likelihood (Salazar et al. 2020). Versions of a sentence are
+    compared with all their differing words hidden, and then revealed from the left. A rough
+    query needs only the logits at one mask for a word, and so one pass for all words in that place.
     """
 
     def __init__(self, model: LoadedModel, placement: Placement, max_context: int | None) -> None:
@@ -58,12 +58,12 @@ class MaskedScorer(TokenScorer[tuple[Ids, Ids]]):
         return [(given, (*text, *ids)[-self._context :]) for (given, text), ids in pairs]
 
     def score_tokens(self, queries: Sequence[Query]) -> list[list[np.ndarray]]:
-        asked = [list((self._words if q.endings else self._sentences)(q)) for q in queries]
+        asked = [list((self._words if q.spans else self._sentences)(q)) for q in queries]
         wanted: dict[str, list[Question]] = {"logits_of": [], "log_probs": []}
         for query, texts in zip(queries, asked, strict=True):
-            wanted["logits_of" if query.endings else "log_probs"] += itertools.chain(*texts)
+            wanted["logits_of" if query.is_rough else "log_probs"] += itertools.chain(*texts)
         found = {method: self._answers(method, each) for method, each in wanted.items()}
-        tables = (found["logits_of" if query.endings else "log_probs"] for query in queries)
+        tables = (found["logits_of" if query.is_rough else "log_probs"] for query in queries)
         return [
             [np.array([table[question] for question in text]) for text in texts]
             for table, texts in zip(tables, asked, strict=True)
@@ -82,12 +82,23 @@ class MaskedScorer(TokenScorer[tuple[Ids, Ids]]):
             yield [(versions[at % _STRIDE][0], start + at, i) for at, i in enumerate(ids)]
 
     def _words(self, query: Query) -> Iterator[list[Question]]:
-        for text, ending in zip(query.texts, query.endings, strict=True):
-            head = self._ids(regex.sub(r"\s*(?:[\w--\p{Han}]+|.)$", "", text, flags=regex.V1))
-            hidden = [*head, self._tokenizer.mask_id, *self._ids(ending)[:_CONTEXT]]
-            sequence, start = self._sequence(query, hidden)
-            word = self._ids(text)[len(head) :] or self._ids(text)[-1:]
-            yield [(sequence, start + len(head), token) for token in word[:1]]
+        for text, spans in zip(query.texts, query.spans, strict=True):
+            ids, kept, places, done = self._ids(text), list[int](), list[int](), 0
+            for start, end in spans:
+                last = len(self._ids(text[:end]))
+                first = max(done, min(len(self._ids(text[:start].rstrip())), last - 1))
+                word = ids[first:last][: 1 if query.is_rough else None]
+                kept += [*ids[done:first], *word]
+                places += range(len(kept) - len(word), len(kept))
+                done = last
+            kept += (*ids[done:], *self._ids(query.following))[:_CONTEXT]
+            questions = []
+            for number, place in enumerate(places):
+                mask = self._tokenizer.mask_id
+                hidden = [mask if at in places[number:] else i for at, i in enumerate(kept)]
+                sequence, start = self._sequence(query, hidden)
+                questions.append((sequence, start + place, kept[place]))
+            yield questions
 
     def _sequence(self, query: Query, ids: Sequence[int]) -> tuple[Ids, int]:
         """The sentence after its context, and where it starts."""

@@ -122,8 +122,8 @@ class TreeScorer(TokenScorer[Prefix]):
         """For each text, the prefix and the tokens to run, and whether those are all of it."""
         prefix, pairs = query.prefix, []
         room = self._positions - (0 if self._window else len(prefix.tokens) - 1)
-        for text, count in itertools.zip_longest(query.texts, query.counts):
-            ids = self._ids(text, bool(query.endings))
+        for text, count, spans in itertools.zip_longest(query.texts, query.counts, query.spans):
+            ids = self._ids(text[: spans[-1][1]], True) if spans else self._ids(text)
             if len(ids) > self._positions:
                 problem = too_long(self._model, len(ids), self._positions)
                 raise DocumentError(f"{query.place or 'the input'}: {problem}")
