@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks import wmt
+from benchmarks import subtitles, wmt
 from nc_doc_mt import Document, DocumentResult, Translator, formats
 from nc_doc_mt.cli import model_options
 from nc_doc_mt.evaluation.discourse import agreement, has_pronoun, term_consistency
@@ -25,13 +25,17 @@ from nc_doc_mt.text.metrics import Metric, compare
 
 
 def documents(data: Path, name: str) -> Sequence[Document]:
-    """`name` is wmt19, wmt22, ntrex-dev, ntrex-test, or a file of passages under `data`."""
+    """wmt19, wmt22, ntrex-dev, ntrex-test, tvsub-dev, mzprt, or a file of passages in `data`."""
     if name == "wmt19":
         return wmt.development(data / "eval/wmt19")
     if name == "wmt22":
         return wmt.take(wmt.in_thirds(wmt.wmt22(data / "eval/wmt22/de-en")), 520)
     if name.startswith("ntrex"):
         return wmt.ntrex(data / "eval/ntrex", is_test=name == "ntrex-test")
+    if name == "tvsub-dev":
+        return subtitles.development(data / "train/tvsub")
+    if name == "mzprt":
+        return subtitles.mzprt(data / "discourse/mzprt")
     return formats.read(data / name).documents
 
 
@@ -82,12 +86,14 @@ def main() -> None:
         if "expected" in given[0].extra:
             row["% right"] = 100 * sum(map(is_right, results)) / len(results)
             row |= collections.Counter(cause(r) for r in results if not is_right(r))
+        elif "dropped" in given[0].sentences[0].extra:
+            row["% of dropped pronouns"], row["pronouns"] = subtitles.recovered(results)
         else:
             row["inconsistent terms"] = inconsistent_terms(results)
         systems.append([translations_of(results)[number] for number in scored])
         rows.append(row)
         print(row, file=sys.stderr, flush=True)
-    for metric in Metric(), Metric("chrf"):
+    for metric in Metric(lowercase=args.set in ("tvsub-dev", "mzprt")), Metric("chrf"):
         for row, estimate in zip(rows, compare(systems, references, metric), strict=True):
             row |= {metric.label: estimate.score, f"p ({metric.label})": estimate.p_value}
     print(f"{len(given)} documents, {len(references)} sentences\n\n{markdown_table(rows)}")

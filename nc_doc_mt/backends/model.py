@@ -103,6 +103,10 @@ class Model:
         """How many earlier sentences, at most, can change its answers."""
         return CONTEXT
 
+    def reads_segments(self, direction: Direction) -> bool:
+        """Whether it can translate two sentences at once, as published models can."""
+        return True
+
     def is_llm(self, direction: Direction) -> bool:
         """Whether it reads a passage's terms, note and earlier translations."""
         return self.is_remote

@@ -23,6 +23,7 @@ class Proposal:
     glossary: Glossary | None = None
     context: Sequence[str] = ()
     is_llm: bool = False
+    reads_segments: bool = False
     is_function: bool = False  # which is called once for a document, with just its sentences
 
     def propose(self, documents: Sequence[Document], k: int) -> list[Pool]:

@@ -7,9 +7,14 @@ from nc_doc_mt.core.documents import Candidate, DocumentResult
 from nc_doc_mt.core.pools import choices, map_candidates
 from nc_doc_mt.scores.context import needs_lm
 from nc_doc_mt.search.document_search import DocumentSearch, pool_of
+from nc_doc_mt.search.edits import Edit, judged
+from nc_doc_mt.search.lockstep import lockstep
 from nc_doc_mt.search.objective import Weights, own_scores
+from nc_doc_mt.text.swaps import differences
 
 RUNNERS_UP = 4
+_EARLIER = 3  # sentences that may have asked for a revision
+_CLEAR = 1.0  # nats by which the one that did stands out
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,10 @@ class Option:
 
 @dataclass(frozen=True)
 class Decision:
-    """`proposed` is the proposal's own choice, and `alone` the choice without any context."""
+    """`proposed` is the proposal's own choice, and `alone` the choice without any context.
+
+    `asked_by` is the number of the earlier sentence that called for a revision, if one did.
+    """
 
     number: int
     source: str
@@ -39,6 +47,7 @@ class Decision:
     alone: Option
     runners_up: tuple[Option, ...]
     review: tuple[str, ...]
+    asked_by: int | None = None
 
     @property
     def changed(self) -> bool:
@@ -74,6 +83,7 @@ def weights_in_use(weights: Weights, mode: str) -> dict[str, float]:
 def explain(result: DocumentResult, decoder: DocumentSearch, weights: Weights) -> list[Decision]:
     """Returns a decision for each sentence that is not empty."""
     pool, used = pool_of(result), weights_in_use(weights, decoder.mode)
+    revised = _asking_sentences(result, decoder)
     decoder = decoder.remembering() if needs_lm(used, [pool]) else replace(decoder, lm=None)
     proposed = replace(decoder, mode="proposal").decode([pool], weights)[0].translations
     alone = result.translations
@@ -105,9 +115,26 @@ def explain(result: DocumentResult, decoder: DocumentSearch, weights: Weights) -
                 alone=options[alone[index]],
                 runners_up=tuple(others[:RUNNERS_UP]),
                 review=result.sentences[index].review,
+                asked_by=revised.get(index),
             )
         )
     return decisions
+
+
+def _asking_sentences(result: DocumentResult, decoder: DocumentSearch) -> dict[int, int]:
+    """For revised sentences, the number of the earlier one that alone adds most to the change."""
+    found: dict[int, int] = {}
+    for index, chosen in enumerate(result.sentences):
+        draft, earlier = chosen.candidate.variant_of, range(max(0, index - _EARLIER), index)
+        edit = Edit(tuple(differences(draft, chosen.translation)))
+        if decoder.lm and chosen.candidate.variant == "context" and edit.swaps and earlier:
+            pairs = ([result.sentences[at].translation, draft] for at in earlier)
+            tasks = (judged(decoder.lm, (), pair, {1: ""}, {1: [edit]}, 1, False) for pair in pairs)
+            added = [each[1][0].added for each in lockstep(tasks, decoder.lm, decoder.documents)]
+            *_, second, best = sorted([0.0, *added])
+            if best - second >= _CLEAR:
+                found[index] = earlier[added.index(best)] + 1
+    return found
 
 
 def _before_revision(candidates: Sequence[Candidate]) -> Sequence[Candidate]:

@@ -102,6 +102,7 @@ class Tune(Stage):
     The search starts at `weights`, and leaves the `fixed` ones alone. Mode "proposal" is the
     baseline: no other model, but a length reward of its own. A `dev_beam` below `beam` makes the
     tuning itself cheaper. `scores` maps names to functions of your own, as "module:function".
+    With `vary`, as in "context", the pool's own models revise each draft.
     """
 
     pool: str = "dev"
@@ -114,6 +115,7 @@ class Tune(Stage):
     scoring: Scoring = field(default_factory=Scoring)
     dev_beam: int | None = None
     scores: Mapping[str, str] | None = None
+    vary: str | None = None
 
     place = "weights/{}.json"
 
@@ -155,7 +157,11 @@ class Tune(Stage):
         weights = {**self.weights, **({} if models else {"lm": 0})}
         mode = self.mode if models else "doc"  # the baseline has a length reward
         lm = models[0] if models else None
-        return Translator(lm=lm, mode=mode, beam=self.beam, weights=weights, scores=self.scores)
+        options = {"lm": lm, "mode": mode, "beam": self.beam, "scores": self.scores}
+        if not self.vary:
+            return Translator(weights=weights, **options)
+        proposing = study.stage(self.pool, Propose).translator(study).settings
+        return Translator(proposing, weights={"lm": 1, **weights}, vary=self.vary, **options)
 
     def trial(self, study: Study, pools: Sequence[Pool]) -> tuple[list[Pool], DocumentSearch]:
         """The pools with all of this system's scores, and its search."""
@@ -181,7 +187,8 @@ class Decode(Stage):
     def needs(self, study: Study) -> Needs:
         tuning = self.tuning(study)
         files = [self.proposing(study).output(study), tuning.output(study)]
-        return Needs([tuning.mode, tuning.beam, *tuning.scores_code], files, tuning.models(study))
+        settings = [tuning.mode, tuning.beam, *tuning.scores_code, *filter(None, [tuning.vary])]
+        return Needs(settings, files, tuning.models(study))
 
     def run(self, study: Study) -> Figures:
         pools, search, weights = self.trial(study)

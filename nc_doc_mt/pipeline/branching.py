@@ -1,10 +1,11 @@
 """Revision by a model that can be given a beginning: it offers other words, and the LM judges them.
 
-The proposal reads each sentence after an earlier one and its translation, as if the two were one
-segment. So it has an opinion of the context too, and goes on with "dein" after "du".
+Where it can, the proposal also reads each sentence after an earlier one and its translation, as if
+the two were one segment. So it has an opinion of the context too, and prefers "dein" after "du".
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,8 +17,10 @@ from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.core.protocols import BranchingModel, ModelInput
 from nc_doc_mt.search import edits
 from nc_doc_mt.search.document_search import DocumentSearch
-from nc_doc_mt.search.edits import Edit, Swap, edited
+from nc_doc_mt.search.edits import Edit
 from nc_doc_mt.search.lockstep import lockstep
+from nc_doc_mt.text import swaps
+from nc_doc_mt.text.swaps import Swap, edited
 
 _WORDS = 8  # other words of the proposal's at each place
 _UNLIKELIEST = -5.0  # log-ratio of a word that the LM is asked about
@@ -68,8 +71,12 @@ class Branching:
         for draft in drafts:
             near = [[e] for e in draft.edits if e.gain > 0 and e.value(self.weight) > _NEAR]
             for group in filter(None, [edits.wins(draft.edits, self.weight), *near]):
-                swaps = [swap for edit in group for swap in edit.swaps]
-                yield draft.slot, edited(draft.text, swaps), sum(edit.gain for edit in group)
+                text = edited(draft.text, (swap for edit in group for swap in edit.swaps))
+                yield draft.slot, text, sum(edit.gain for edit in group)
+
+    @property
+    def _language(self) -> str:
+        return self.proposal.target_language
 
     def _has_context(self, slot: Slot) -> bool:
         return bool(slot.at or self.search.context or _pinned_next(slot))
@@ -79,7 +86,7 @@ class Branching:
         text = self.proposal.hidden(slot, chosen[slot.at].translation)
         source, before = self._earlier(slot)
         sizes = (len(f"{source} {passage.text}".encode()), len(f"{before} {text}".encode()))
-        if source and before and max(sizes) <= _LONGEST:
+        if self.proposal.reads_segments and source and before and max(sizes) <= _LONGEST:
             passage = replace(passage, text=f"{source} {passage.text}", beginning=f"{before} ")
         return Draft(slot, text, self.proposal.passage(slot), passage)
 
@@ -114,20 +121,23 @@ class Branching:
         ratios: dict[Draft, dict[Swap, float]] = {draft: {} for draft in drafts}
         for (draft, passage), row in zip(asked, rows, strict=True):
             for branch in row:
-                swap = edits.swap_at(
-                    draft.text, branch.offset - len(passage.beginning), branch.word
-                )
-                ratio = max(branch.log_ratio, ratios[draft].get(swap, _UNLIKELIEST))
-                if ratio > _UNLIKELIEST and edits.is_grammar(draft.text, swap):
-                    ratios[draft][swap] = ratio
+                swap = swaps.at(draft.text, branch.offset - len(passage.beginning), branch.word)
+                if self._is_tried(draft.text, swap, branch.log_ratio):
+                    ratios[draft][swap] = max(branch.log_ratio, ratios[draft].get(swap, -math.inf))
         for draft in drafts:
             draft.edits = [Edit((swap,), ratio) for swap, ratio in ratios[draft].items()]
+
+    def _is_tried(self, text: str, swap: Swap, log_ratio: float) -> bool:
+        """A likely word may also begin another form of several words: "will wash" for "washed"."""
+        if log_ratio > _NEAR and swaps.has_short_word(swap):
+            return True
+        return log_ratio > _UNLIKELIEST and swaps.is_grammar(text, swap, self._language)
 
     def _finish(self, drafts: Sequence[Draft]) -> None:
         """The proposal writes on from the promising edits, which brings other words to agree."""
         seeds = [self._promising(draft.edits, _FINISHED) for draft in drafts]
         asked = [
-            replace(d.passage, beginning=d.passage.beginning + d.text[: swap.start] + swap.word)
+            replace(d.alone, beginning=d.text[: swap.start] + swap.word)
             for d, row in zip(drafts, seeds, strict=True)
             for [swap] in (edit.swaps for edit in row)
         ]
@@ -145,29 +155,32 @@ class Branching:
 
     def _grown(self, draft: Draft, edit: Edit, finished: str) -> list[Edit]:
         """An edit alone, and with the words that the proposal then writes in another form."""
-        text, language, [swap] = draft.text, self.proposal.target_language, edit.swaps
+        text, [word] = draft.text, edit.swaps
+        phrase = swaps.phrase(text, finished, word)
         favoured = {e.swaps[0] for e in draft.edits if e.added > _LEAST_ADDED}
         later = [
             other
-            for other in edits.differences(text, finished[len(draft.passage.beginning) :])
-            if other.start > swap.start
-            and (
-                other in favoured
-                or other.word == swap.word
-                or edits.is_inflection(text, other, language)
-            )
+            for other in swaps.differences(text, finished)
+            if other.start >= phrase.end
+            if other in favoured
+            or other.word == word.word
+            or swaps.is_inflection(text[other.start : other.end], other.word, self._language)
         ]
-        return [edit, replace(edit, swaps=(swap, *later))] if later else [edit]
+        return [
+            replace(edit, swaps=version)
+            for version in dict.fromkeys([(word,), (phrase,), (phrase, *later)])
+            if all(swaps.is_grammar(text, swap, self._language) for swap in version)
+        ]
 
     def _inflect(self, drafts: Sequence[Draft]) -> None:
         """Where the LM objects to a word, its neighbour may change: "Hast du" for "Haben Sie"."""
-        language = self.proposal.target_language
         for draft in drafts:
-            known = {edit.swaps: edit for edit in draft.edits}
+            known = {edited(draft.text, edit.swaps): edit for edit in draft.edits}
             for edit in [edit for edit in draft.edits if edit.margin < 0][:_INFLECTED]:
-                for form in edits.neighbours_forms(draft.text, edit.swaps[0], language):
-                    swaps = sorted([form, *(s for s in edit.swaps if s.start != form.start)])
-                    known.setdefault(tuple(swaps), replace(edit, swaps=tuple(swaps)))
+                for form in swaps.neighbours_forms(draft.text, edit.swaps[0], self._language):
+                    others = (s for s in edit.swaps if not s.start <= form.start < s.end)
+                    longer = replace(edit, swaps=tuple(sorted([form, *others])))
+                    known.setdefault(edited(draft.text, longer.swaps), longer)
             draft.edits = list(known.values())
 
     def _score(self, drafts: Sequence[Draft]) -> None:

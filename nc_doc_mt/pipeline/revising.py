@@ -16,7 +16,7 @@ from nc_doc_mt.search.document_search import DocumentSearch, pool_of
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.text.terms import content_words, stems
 
-SCORE, WEIGHT = "revision", 2.0
+SCORE, WEIGHT = "revision", 1.0
 
 Offers = Iterator[tuple[Slot, Candidate]]
 

@@ -74,6 +74,7 @@ class Roles:
             self.glossary,
             context,
             is_llm=any(model.is_llm(direction) for model in asked),
+            reads_segments=alone and models[0].reads_segments(direction),
             is_function=any(isinstance(model, FunctionModel) for model in asked),
         )
 

@@ -88,6 +88,11 @@ class Settings(ModelOptions):
     def weights_in_use(self) -> Weights:
         return self.weights.in_use(self.mode)
 
+    @property
+    def revises(self) -> bool:
+        """Whether the proposal is asked again, in the light of the draft."""
+        return "context" in self.vary and self.mode == "doc" and self.weights["revision"] > 0
+
     def with_default_weights(self, defaults: Mapping[str, float]) -> "Settings":
         """Returns these settings with a weight for each of these scores that has none."""
         unnamed = {name: w for name, w in defaults.items() if name not in self.weights.as_dict()}

@@ -46,8 +46,14 @@ def uses_lm(flow: Flow, pools: Sequence[Document]) -> bool:
     s, direction = flow.roles.settings, flow.roles.direction("proposal")
     if needs_lm(s.weights_in_use.as_dict(), pools):
         return True
-    revises = flow.asks_proposal and "context" in s.vary and s.weights_in_use["revision"] > 0
-    return revises and flow.roles.models("proposal")[0].brancher(direction) is not None
+    if not (s.revises and (flow.asks_proposal or _was_revised(pools))):
+        return False
+    return any(model.brancher(direction) for model in flow.roles.models("proposal")[:1])
+
+
+def _was_revised(pools: Sequence[Document]) -> bool:
+    every = (candidate for slot in open_slots(pools) for candidate in slot.sentence.candidates)
+    return any(candidate.variant == "context" for candidate in every)
 
 
 def _scores(roles: Roles, for_later: bool) -> list[str]:
@@ -66,7 +72,7 @@ def _asks_for_variants(roles: Roles, is_loaded: bool) -> bool:
     """Given candidates need no proposal, so a default one is not fetched for this alone."""
     s, weights = roles.settings, roles.settings.weights_in_use
     is_named = s.given is None or "proposal" in s.given
-    wants = roles.glossary or "terms" in s.vary or ("context" in s.vary and weights["revision"])
+    wants = roles.glossary or "terms" in s.vary or s.revises
     return bool(s.proposal and weights.proposal and (is_named or is_loaded) and wants)
 
 
@@ -77,7 +83,7 @@ def _announce_requests(
     for model in (model for model in roles.models("proposal") if model.is_remote):
         masks = [masker.mask(slot.source) for slot in open_slots(documents)]
         passages = sum(1 + len(mask.marked.phrases) for mask in masks if not mask.is_verbatim)
-        again = len(masks) * (revises and "context" in s.vary and s.weights["revision"] > 0)
+        again = len(masks) * (revises and s.revises)
         again += 2 * sum(bool(roles.glossary and roles.glossary.required(m.source)) for m in masks)
         count = model.most_requests(passages, s.k) + model.most_requests(again, 1)
         count += 2  # to learn whether it can score, and whether its kept answers still hold

@@ -7,33 +7,16 @@ added 3. An edit gains only if it has both: a word that is merely commoner has a
 one that is hardly possible in its place may seem to get much from any context.
 """
 
-import difflib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
-
-import regex
 
 from nc_doc_mt.core.protocols import PrefixScorer, Query, Spans
 from nc_doc_mt.search.lockstep import Task, sums
-from nc_doc_mt.text.dictionary import forms, lemma
-from nc_doc_mt.text.spans import UNSPACED
+from nc_doc_mt.text.swaps import Swap, edited
 
-_WORD = regex.compile(rf"[\w--[{UNSPACED}]]+|\S", regex.V1)
-_SHORT = 5  # letters of a pronoun, an article or an auxiliary
-_STEM = 4  # first letters that two forms of a word share
-_FORMS = 12  # of a word, the shortest
 _NOISE = 0.5  # nats that a context adds to a word by chance
 _MOST_ADDED = 3.0  # beyond the proposal's, since a word of the topic gets much, right or wrong
 _DOUBT = 1.0  # by which the LM may prefer the draft's word, and the edit still gain
-
-
-class Swap(NamedTuple):
-    """The draft's word from `start` to `end` gives way to `word`."""
-
-    start: int
-    end: int
-    word: str
 
 
 @dataclass(frozen=True)
@@ -64,67 +47,19 @@ class Edit:
 
     def promise(self, weight: float) -> float:
         """Its value at best, when only one word is judged: "du" may yet get a verb that agrees."""
-        return self.log_ratio + weight * (self.added * min(len(self.swaps), 2) - _NOISE)
-
-
-def edited(text: str, swaps: Iterable[Swap]) -> str:
-    for swap in sorted(swaps, reverse=True):
-        text = text[: swap.start] + swap.word + text[swap.end :]
-    return text
+        words = sum(len(swap.word.split()) for swap in self.swaps)
+        return self.log_ratio + weight * (self.added * min(words, 2) - _NOISE)
 
 
 def wins(edits: Sequence[Edit], weight: float) -> list[Edit]:
     """The edits that are better than the draft; of those that touch one word, the best."""
     chosen, taken = [], set[int]()
     for edit in sorted(edits, key=lambda edit: -edit.value(weight)):
-        places = {swap.start for swap in edit.swaps}
+        places = {at for swap in edit.swaps for at in range(swap.start, swap.end)}
         if edit.value(weight) > 0 and edit.gain > 0 and not places & taken:
             chosen.append(edit)
             taken |= places
     return chosen
-
-
-def swap_at(text: str, start: int, word: str) -> Swap:
-    own = _WORD.match(text, start)
-    return Swap(start, own.end() if own else start, word)
-
-
-def is_grammar(text: str, swap: Swap) -> bool:
-    """Context settles short words and endings. For other words, it mostly tells the topic."""
-    own, word = text[swap.start : swap.end], swap.word
-    if not (own.isalpha() and word.isalpha()):
-        return False
-    if not swap.start and own[0].isupper() != word[0].isupper():
-        return False
-    return max(len(own), len(word)) <= _SHORT or own[:_STEM] == word[:_STEM]
-
-
-def differences(text: str, other: str) -> Iterator[Swap]:
-    """The words of `text` for which another translation has others."""
-    ours, theirs = list(_WORD.finditer(text)), _WORD.findall(other)
-    matcher = difflib.SequenceMatcher(None, [word[0] for word in ours], theirs, autojunk=False)
-    for kind, start, end, other_start, other_end in matcher.get_opcodes():
-        if kind == "replace":
-            pairs = zip(ours[start:end], theirs[other_start:other_end], strict=False)
-            yield from (Swap(*own.span(), word) for own, word in pairs)
-
-
-def is_inflection(text: str, swap: Swap, language: str) -> bool:
-    """Whether it is another form of the same word, as "kannst" is of "können"."""
-    own, word = text[swap.start : swap.end].lower(), swap.word.lower()
-    return own[:_STEM] == word[:_STEM] or lemma(own, language) == lemma(word, language)
-
-
-def neighbours_forms(text: str, swap: Swap, language: str) -> Iterator[Swap]:
-    """The other forms, by a dictionary, of the words on either side of a swap."""
-    words = [word for word in _WORD.finditer(text) if word[0] != "-"]
-    before = [word for word in words if word.end() <= swap.start][-1:]
-    after = [word for word in words if word.start() >= swap.end][:1]
-    for word in before + after:
-        for form in forms(lemma(word[0].lower(), language), language)[:_FORMS]:
-            form = form.capitalize() if word[0].istitle() else form
-            if form != word[0]:
-                yield Swap(*word.span(), form)
 
 
 def judged(

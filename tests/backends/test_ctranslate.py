@@ -169,7 +169,7 @@ def test_a_branch_has_pytorchs_ratio(converted, family):
     assert any(found)
     for source, draft, branches in zip(SOURCES, drafts, found, strict=True):
         for branch in branches:
-            other, own = branch.beginning, draft[: branch.offset + 1]
+            other, own = draft[: branch.offset] + branch.word, draft[: branch.offset + 1]
             wanted = expected(source, other, ended=False) - expected(source, own, ended=False)
             assert branch.log_ratio == pytest.approx(wanted, abs=1e-3)
 

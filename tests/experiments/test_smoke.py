@@ -32,6 +32,12 @@ def test_context_settles_the_choices_that_the_sent_reranker_guesses(smoke):
     assert abs(right["sent-reranker"] - right["chance"]) < 10
 
 
+def test_revision_mends_pronouns_tense_and_number_with_one_candidate(smoke):
+    stages = json.loads((smoke / "results.json").read_text())["stages"]
+    rows = {row["system"]: row for row in stages["systems/Choices"]["figures"]["rows"]}
+    assert min(rows["revision at K = 1"][kind] for kind in ("pronoun", "tense", "number")) >= 85
+
+
 def test_tensorflow_and_the_other_libraries_add_nothing_to_the_log(smoke):
     lines = (smoke / "log.txt").read_text().splitlines()
     assert [line for line in lines if not line.startswith("nc-doc-mt: ")] == []
@@ -71,7 +77,7 @@ def test_a_users_metric_is_reported_and_again_once_its_code_changes(
         (tmp_path / "study_metric.py").write_text(code)
         assert cli(*command(folder, *bindings))[0] == 0
         table = json.loads((folder / "results.json").read_text())["stages"]["systems/Evaluate"]
-        assert [row["size"] for row in table["figures"]["rows"]] == [size] * 3
+        assert [row["size"] for row in table["figures"]["rows"]] == [size] * 4
 
 
 def test_a_mistake_in_the_last_stage_is_found_before_the_first_runs(cli, tmp_path):

@@ -1,27 +1,35 @@
 """Revision, with a proposal and a language model that are small tables."""
 
+import re
+
 import numpy as np
 import pytest
 
 from nc_doc_mt import Candidate, Translator
 from nc_doc_mt.backends.model import Model
 from nc_doc_mt.core.protocols import Branch
+from nc_doc_mt.evaluation.explanation import explain
 from nc_doc_mt.pipeline import roles
+from nc_doc_mt.search.document_search import pool_of
 
 # The proposal's habit is "Es". It goes on in agreement with whatever it has begun with.
 PROPOSAL = {
     "I have a park.": {"Ich habe einen Park.": -1},
     "I have a house.": {"Ich habe ein Haus.": -1},
-    "It is old.": {"Es ist alt.": -1, "Er ist alt.": -4, "Sie ist alt.": -4},
+    "It is old.": {"Es ist alt.": -1, "Er ist alt.": -3, "Sie ist alt.": -3},
     "Die Uhr tickt.": {"The clock ticks.": -1},
     "Eine Uhr steht.": {"A clock stands.": -1},
     "Diese Uhr fällt.": {"This watch falls.": -1, "This clock falls.": -4},
-    "Are you here?": {"Sind Sie hier?": -1, "Bist du hier?": -3},
+    "You are here.": {"Sie sind hier.": -1, "Du bist hier.": -3},
+    "Have you time?": {"Haben Sie Zeit?": -1, "Haben du Zeit?": -5, "Hast du Zeit?": -3},
+    "It is a rose.": {"Es ist eine Rose.": -1, "Es ist eine Gerbera.": -2},
 }
-FITS = {"Park.": "Er", "Haus.": "Es", "Er": "Er", "du": "Bist"}
+FITS = {"Park.": "Er", "Haus.": "Es", "Er": "Er", "du": "du", "dir?": "Du", "Gerbera.": "Gerbera."}
 
 
 class Tables(Model):
+    """It offers the first word in which another translation differs."""
+
     def proposer(self, direction, seed=0):
         return self
 
@@ -29,6 +37,9 @@ class Tables(Model):
 
     def language_model(self):
         return LanguageModel()
+
+    def reads_segments(self, direction):
+        return False
 
     def propose(self, passages, k):
         rows = [[*PROPOSAL[p.text].items()] for p in passages]
@@ -45,13 +56,19 @@ class Tables(Model):
     def branches(self, passages, texts, count):
         tables = zip((PROPOSAL[p.text] for p in passages), texts, strict=True)
         return [
-            [Branch(0, other.split()[0], row[other] - row[text]) for other in row if other != text]
+            [branch(text, other, row[other] - row[text]) for other in row if other != text]
             for row, text in tables
         ]
 
 
+def branch(text, other, log_ratio):
+    first = next(at for at, letter in enumerate(text) if letter != other[at])
+    start = text.rfind(" ", 0, first) + 1
+    return Branch(start, re.match(r"\w+", other[start:])[0], log_ratio)
+
+
 class LanguageModel:
-    """A first word gains 3 nats if the last sentence asks for it."""
+    """A word gains 4 nats if the last sentence asks for it, and a verb must agree with "du"."""
 
     def start(self, context=()):
         return "".join(context[-1:])
@@ -61,7 +78,8 @@ class LanguageModel:
 
     def score(self, states, texts):
         wanted = [{FITS.get(word) for word in state.split()} for state in states]
-        return np.array([[3 * (t.split()[0] in words) - 10.0 for t in texts] for words in wanted])
+        gains = np.array([[4 * len(words & {*t.split()}) for t in texts] for words in wanted])
+        return gains - [10.0 + 9 * ("Haben du" in text) for text in texts]
 
 
 @pytest.fixture
@@ -80,7 +98,7 @@ def test_a_reading_that_the_proposal_did_not_offer_is_found_and_carries_on(trans
     assert result.translations[1:] == ["Er ist alt."] * 2
     candidate = result.sentences[1].candidate
     assert (candidate.variant, candidate.variant_of) == ("context", "Es ist alt.")
-    assert result.sentences[1].scores["revision"] == 2
+    assert result.sentences[1].scores["revision"] == 2.5
 
 
 def test_a_draft_that_fits_its_context_stays(translate):
@@ -88,7 +106,36 @@ def test_a_draft_that_fits_its_context_stays(translate):
 
 
 def test_a_sample_sets_the_form_of_address_and_the_proposal_makes_the_rest_agree(translate):
-    assert translate("Are you here?", context=["Hast du Zeit?"]).translations == ["Bist du hier?"]
+    assert translate("You are here.", context=["Und dir?"]).translations == ["Du bist hier."]
+
+
+def test_the_verb_before_a_new_pronoun_is_offered_in_the_form_that_agrees(translate, monkeypatch):
+    monkeypatch.setattr(Tables, "branches", lambda *_: [[Branch(6, "du", -4)]])
+    assert translate("Have you time?", context=["Bist du da?"]).translations == ["Hast du Zeit?"]
+
+
+def test_a_word_of_the_topic_does_not_replace_the_drafts(translate):
+    result = translate("It is a rose.", context=["Das ist eine Gerbera."])
+    assert result.translations == ["Es ist eine Rose."]
+
+
+def test_a_proposal_that_reads_two_sentences_has_its_say_too(translate, monkeypatch):
+    both = {"Ich habe ein Haus. Es ist alt.": -9, "Ich habe ein Haus. Er ist alt.": -2}
+    monkeypatch.setitem(PROPOSAL, "I have a house. It is old.", both)
+    monkeypatch.setattr(Tables, "reads_segments", lambda *_: True)
+    monkeypatch.setitem(FITS, "Haus.", "Er")
+    chosen = translate("I have a house.", "It is old.").sentences[1]
+    # It goes from 2 nats behind to 7 ahead, and the LM adds 4, less half a nat for noise.
+    assert (chosen.translation, chosen.scores["revision"]) == ("Er ist alt.", 9 + 3.5)
+
+
+def test_the_report_names_the_sentence_that_asked_for_a_revision(monkeypatch):
+    monkeypatch.setattr(roles, "open_model", Tables)
+    translator = Translator.from_preset("en-de", k=1)
+    result = translator.translate(["I have a house.", "I have a park.", "It is old."])
+    search = translator.search([pool_of(result)])
+    decisions = explain(result, search, translator.settings.weights)
+    assert [decision.asked_by for decision in decisions] == [None, None, 2]
 
 
 @pytest.mark.parametrize("settings", [{"vary": "none"}, {"mode": "sent"}, {"weights": "lm=0"}])

@@ -85,6 +85,10 @@ class JaxModel(Model):
             return super().context_sentences(direction)
         return encoding.translation_module(self._loaded(direction)).config.context_sentences
 
+    def reads_segments(self, direction: Direction) -> bool:
+        """One that was trained here from scratch has seen only single sentences."""
+        return bool(self._loaded(direction).origin)
+
     def is_llm(self, direction: Direction) -> bool:
         return self._chat(direction) is not None
 

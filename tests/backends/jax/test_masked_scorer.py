@@ -34,9 +34,25 @@ def test_a_sentence_scores_each_token_with_every_fourth_one_hidden():
 
 def test_words_are_compared_with_the_rest_of_the_sentence_in_view():
     scorer = prefix_scorer(MODEL)
-    query = Query(scorer.start(["the clock"]), ["on it", "on he"], endings=[" was a wall"] * 2)
+    texts, spans = ["on it was", "on he was"], [((3, 5),)] * 2
+    query = Query(
+        scorer.start(["the clock"]), texts, spans=spans, following="a wall", is_rough=True
+    )
     [[it], [he]] = scorer.score_tokens([query])[0]
     head = [*WORDS.encode("the clock"), *WORDS.encode("on")]
     table = log_probs([*head, WORDS.mask_id, *WORDS.encode(" was a wall")])[len(head)]
     wanted = [table[WORDS.encode(text)[1]] for text in query.texts]
     np.testing.assert_allclose(it - he, wanted[0] - wanted[1], atol=1e-3)
+
+
+def test_several_words_are_hidden_together_and_revealed_from_the_left():
+    scorer, (he, was, on, it), mask = (
+        prefix_scorer(MODEL),
+        WORDS.encode("he was on it"),
+        WORDS.mask_id,
+    )
+    [found] = scorer.score_tokens(
+        [Query(scorer.start(), ["he was on it"], spans=[((0, 2), (7, 9))])]
+    )[0]
+    wanted = [log_probs([mask, was, mask, it])[0, he], log_probs([he, was, mask, it])[2, on]]
+    np.testing.assert_allclose(found, wanted, atol=1e-3)

@@ -89,11 +89,9 @@ def test_a_branch_has_the_ratio_of_its_word_to_the_drafts_own():
     for passage, draft, branches in zip(PASSAGES, drafts, found, strict=True):
         for branch in branches:
             own = draft[: branch.offset] + draft[branch.offset :].split()[0]
-            assert branch.beginning != own
-            assert branch.beginning.startswith(draft[: branch.offset])
-            other, own = (
-                pair_score(model, passage.text, ids_of(x)[:-1]) for x in (branch.beginning, own)
-            )
+            begun = draft[: branch.offset] + branch.word
+            assert begun != own
+            other, own = (pair_score(model, passage.text, ids_of(x)[:-1]) for x in (begun, own))
             checked += branch.log_ratio == pytest.approx(other - own, abs=1e-3)
     assert checked >= 6  # a random model spells other words in ways that the tokenizer does not
 
