@@ -7,7 +7,7 @@ the two were one segment. So it has an opinion of the context too, and prefers "
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nc_doc_mt.candidates.proposing import Proposal
@@ -25,10 +25,12 @@ from nc_doc_mt.text.swaps import Swap, edited
 _WORDS = 8  # other words of the proposal's at each place
 _UNLIKELIEST = -5.0  # log-ratio of a word that the LM is asked about
 _LEAST_ADDED = 0.3  # to a word that is followed up
-_NEAR = -2.0  # by which an edit may fall short, since other words or scores may make up for it
+_CLEARLY_ADDED = 1.8  # to one that is followed up even if the other words disagree with it
+_LIKELY = -2.0  # log-ratio of a word that may begin a phrase
+_NEAR = -1.5  # by which an edit may fall short, since other words or scores may make up for it
 _FINISHED = 4  # edits of a sentence from which the proposal writes on
 _INFLECTED = 2  # edits of a sentence whose neighbours are tried in other forms
-_JUDGED = 8  # edits of a sentence that the LM judges in the end
+_JUDGED = 7  # edits of a sentence that the LM judges in the end
 _LONGEST = 480  # bytes of two sentences, which so fit in any published model
 
 
@@ -56,6 +58,7 @@ class Branching:
     search: DocumentSearch
     weight: float
     remember: Callable[..., Iterator[Any]]  # as `Cache.map`, for what the LM decides
+    _scores: dict[tuple[ModelInput, str], float] = field(default_factory=dict)
 
     def variants(self, slots: Sequence[Slot]) -> Iterator[tuple[Slot, str, float]]:
         """Edited sentences, each with what the context gains by it."""
@@ -129,7 +132,7 @@ class Branching:
 
     def _is_tried(self, text: str, swap: Swap, log_ratio: float) -> bool:
         """A likely word may also begin another form of several words: "will wash" for "washed"."""
-        if log_ratio > _NEAR and swaps.has_short_word(swap):
+        if log_ratio > _LIKELY and swaps.has_short_word(swap):
             return True
         return log_ratio > _UNLIKELIEST and swaps.is_grammar(text, swap, self._language)
 
@@ -148,10 +151,14 @@ class Branching:
             draft.edits = list(itertools.chain(*grown))
 
     def _promising(self, row: Iterable[Edit], count: int) -> list[Edit]:
-        ranked = sorted(row, key=lambda edit: -edit.promise(self.weight))
-        return [e for e in ranked if e.added > _LEAST_ADDED and e.promise(self.weight) > _NEAR][
-            :count
+        """Edits that nearly pay, and those that the context asks for but that do not yet fit."""
+        kept = [
+            edit
+            for edit in row
+            if (edit.added > _LEAST_ADDED and edit.value(self.weight) > _NEAR)
+            or (edit.added > _CLEARLY_ADDED and edit.promise(self.weight) > _NEAR)
         ]
+        return sorted(kept, key=lambda edit: -edit.promise(self.weight))[:count]
 
     def _grown(self, draft: Draft, edit: Edit, finished: str) -> list[Edit]:
         """An edit alone, and with the words that the proposal then writes in another form."""
@@ -202,15 +209,17 @@ class Branching:
     def _log_ratios(
         self, drafts: Sequence[Draft], passage_of: Callable[[Draft], ModelInput]
     ) -> Iterator[list[float]]:
-        pairs = [
-            (passage_of(draft), passage_of(draft).beginning + edited(draft.text, edit.swaps))
-            for draft in drafts
-            for edit in (draft.edits and [Edit(()), *draft.edits])
+        rows = [
+            [(passage_of(d), passage_of(d).beginning + edited(d.text, edit.swaps)) for edit in row]
+            for d in drafts
+            for row in [d.edits and [Edit(()), *d.edits]]
         ]
-        scores = iter(self.model.score(*zip(*pairs, strict=True)) if pairs else ())
-        for draft in drafts:
-            own = next(scores) if draft.edits else 0.0
-            yield [float(next(scores) - own) for _ in draft.edits]
+        if new := [
+            pair for pair in dict.fromkeys(itertools.chain(*rows)) if pair not in self._scores
+        ]:
+            self._scores.update(zip(new, self.model.score(*zip(*new, strict=True)), strict=True))
+        for row in rows:
+            yield [float(self._scores[pair] - self._scores[row[0]]) for pair in row[1:]]
 
     def _judge(self, drafts: Sequence[Draft], is_rough: bool) -> None:
         """The LM reads the documents as the proposal would write them, without tags."""
