@@ -24,6 +24,8 @@ _CONTEXT = 48  # tokens before the sentence, unless another number is asked for
 _STRIDE = 4  # every fourth token of a sentence is hidden at once
 ROW = 256
 QUESTIONS = 64  # in a row
+_FEW_QUESTIONS = 16  # a softmax over the vocabulary costs as much as two tokens
+_ROWS_A_DEVICE = 8  # in a call, but for one CPU
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
@@ -112,12 +114,15 @@ class MaskedScorer(TokenScorer[tuple[Ids, Ids]]):
         return (self._tokenizer.start_id, *before, *ids, *self._tokenizer.end_ids), 1 + len(before)
 
     def _answers(self, method: str, questions: Sequence[Question]) -> dict[Question, float]:
-        """Packs the sequences into rows, sends a row to each device at a time, and fetches once."""
-        rows, calls, count = _packed(questions), [], self._placement.data_size
+        """Packs the sequences into rows, sends every call, and fetches once."""
+        rows, calls = _packed(questions), []
+        count = 1 if self._placement.is_one_cpu else _ROWS_A_DEVICE * self._placement.data_size
         for part in (rows[start : start + count] for start in range(0, len(rows), count)):
             length = ROW * -(-max(sum(map(len, row)) for row in part) // ROW)
             tokens = Tokens.pack([*map(list, part), *[[]] * (count - len(part))], length)
-            places, ids = np.zeros((2, count * QUESTIONS), np.int32)
+            most = max(sum(map(len, row.values())) for row in part)
+            is_few = method == "log_probs" and most <= _FEW_QUESTIONS
+            places, ids = np.zeros((2, count * (_FEW_QUESTIONS if is_few else QUESTIONS)), np.int32)
             asked: list[Question] = []
             for number, row in enumerate(part):
                 start = number * length
