@@ -62,9 +62,9 @@ class Flow:
     def decode(
         self, pools: Sequence[Pool], search: DocumentSearch, weights: Weights
     ) -> list[DocumentResult]:
-        drafts = self.search(pools, search, weights)
-        pools = self.score(self.select(self.revise(drafts, search, weights)))
-        results = self.search_again(drafts, pools, search, weights)
+        results = self.search(pools, search, weights)
+        if (offered := self.revise(results, search, weights)) != list(pools):
+            results = self.search_again(results, self.score(self.select(offered)), search, weights)
         return [reviewed(result, self.roles, self.masker) for result in results]
 
     def propose(self, documents: Sequence[Document]) -> list[Pool]:
@@ -102,7 +102,8 @@ class Flow:
         every = (c for slot in open_slots(pools) for c in slot.sentence.candidates)
         given = dict.fromkeys(name for candidate in every for name in candidate.features)
         for name in dict.fromkeys([*self.scores, *given]):
-            is_wanted = name in self.scores and (name == "glossary" or lacking(pools, name))
+            is_stale = not SCORES.get(name, Score).keeps_given
+            is_wanted = name in self.scores and (is_stale or lacking(pools, name))
             if not (is_wanted and (score := self._score(name))):
                 pools = fill_without_model(pools, name)
             elif self.related and score.reads_document:
@@ -143,10 +144,8 @@ class Flow:
         """Chooses between the drafts and what their revision has offered."""
 
         def contenders(slot: Slot) -> Sequence[Candidate]:
-            draft, row = (
-                drafts[slot.number].sentences[slot.at].translation,
-                slot.sentence.candidates,
-            )
+            draft = drafts[slot.number].sentences[slot.at].translation
+            row = slot.sentence.candidates
             return [c for c in row if c.text == draft or revising.SCORE in c.features] or row
 
         pools, results = list(pools), list(drafts)
