@@ -39,5 +39,7 @@ def _reasons(chosen: SentenceResult, resources: Resources, masker: Masker) -> It
         yield "placeholders that are filled in turn have changed their order"
     if 2 * size(text) + 10 < size(source):
         yield "it is much shorter than the source"
+    if size(text) > 2.5 * size(source) + 20:
+        yield "it is much longer than the source"
     if has_loop(text) and not has_loop(source):
         yield "it repeats itself"

@@ -153,7 +153,8 @@ class Settings(ModelOptions):
             return self
         settings, models = self, {"lm": _ENGLISH_LM if is_english else _MULTILINGUAL_LM}
         if has_server:
-            settings = self if self.channel else self._over("server")
+            defaults = "server" if is_english or self.lm else "server_masked_lm"
+            settings = self if self.channel else self._over(defaults)
         elif self.source_lang:
             if not self.proposal:
                 settings = self._over("causal_lm" if is_english or self.lm else "masked_lm")

@@ -1,12 +1,13 @@
-"""`fidelity`: what a candidate loses of the source, leaves untranslated, or says over and over.
+"""`fidelity`: what a candidate loses of the source, makes up, leaves untranslated, or repeats.
 
-It is 0 at best. A lost name or number costs 1, and an omission by its size. A changed number and a
-loop cost 3, and so does each untranslated word, which the channel finds easy and so rewards.
+It is 0 at best. A lost name or number costs 1, and an omission or an addition by its size. A changed
+number and a loop cost 3, and so does each untranslated word, which the channel finds easy.
 """
 
 import collections
 import itertools
 import re
+import statistics
 import unicodedata
 from collections.abc import Sequence
 
@@ -40,13 +41,15 @@ class Fidelity(Score):
         names, plain = self._names_and_words(words, [_words(text) for text in greedy or given])
         spans = collections.Counter(source[start:end] for start, end in protected_spans(source))
         expected = min(max(map(size, given)), max(size(source), size(given[0])))
+        usual = max(size(source), statistics.median(map(size, given)))
         values = []
         for text in (candidate.text for candidate in sentence.candidates):
             written = _words(text)
             cost = self._numbers(source, text) + len(names - set(map(_bare, written)))
             cost += sum(max(0, count - text.count(span)) for span, count in spans.items())
             cost += 3 * sum(map(self._is_untranslated, plain.intersection(written)))
-            cost += _omitted(size(text), expected) + 3 * (has_loop(text) and not has_loop(source))
+            cost += _omitted(size(text), expected) + _added(size(text), usual)
+            cost += 3 * (has_loop(text) and not has_loop(source))
             values.append(0.0 - cost)
         return values
 
@@ -103,6 +106,11 @@ def size(text: str) -> int:
 def _omitted(length: int, expected: int) -> float:
     """Nothing down to four fifths of the expected length, then about 1 for each further tenth."""
     return max(0.0, 0.8 * expected - length - 7) / (0.1 * expected + 2)
+
+
+def _added(length: int, usual: float) -> float:
+    """Nothing up to half as much again as the usual length, then likewise."""
+    return max(0.0, length - 1.5 * usual - 7) / (0.1 * usual + 2)
 
 
 def _words(text: str) -> list[str]:

@@ -69,6 +69,20 @@ def test_fidelity_charges_for_a_clause_that_is_left_out_but_not_for_brevity():
     assert values("fidelity", "Vielen Dank.", "Thank you very much.", "Thanks.") == [0, 0]
 
 
+def test_a_sample_that_runs_on_by_itself_is_charged_and_marked():
+    source = "Lies zuerst die Anleitung zum Aufbau."
+    made_up = (
+        "Désolé, je ne peux pas lire ou écrire car je suis en train de créer un langage. "
+        "N'hésitez pas à lire une version explicative en anglais."
+    )
+    texts = "Lis d'abord le guide de montage.", "Pour commencer, lisez les instructions de montage."
+    *fair, wild = values("fidelity", source, *texts, made_up, source_lang="de", target_lang="fr")
+    assert (fair, wild < -3) == ([0, 0], True)
+    pool = Document("d", (Sentence(source, (Candidate(made_up),)),))
+    [only] = Translator(weights=NO_MODELS, target_lang="fr").rerank(pool).sentences
+    assert only.review == ("it is much longer than the source",)
+
+
 def test_pronouns_gives_back_the_models_habit_only_where_the_source_has_one_word():
     rows = [("He is old.", -1, -1), ("It is old.", -3, -2), ("She is old.", -6, -5)]
     candidates = [Candidate(*row) for row in rows]
