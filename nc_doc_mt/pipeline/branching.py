@@ -72,7 +72,8 @@ class Branching:
         self._separate(drafts)
         self._judge(drafts, is_rough=False)
         for draft in drafts:
-            near = [[e] for e in draft.edits if e.gain > 0 and e.value(self.weight) > _NEAR]
+            gaining = [edit for edit in draft.edits if edit.gain > edits.LEAST_GAIN]
+            near = [[edit] for edit in gaining if edit.value(self.weight) > _NEAR]
             for group in filter(None, [edits.wins(draft.edits, self.weight), *near]):
                 text = edited(draft.text, (swap for edit in group for swap in edit.swaps))
                 yield draft.slot, text, sum(edit.gain for edit in group)

@@ -15,7 +15,8 @@ from nc_doc_mt.search.lockstep import Task, sums
 from nc_doc_mt.text.swaps import Swap, edited
 
 _NOISE = 0.5  # nats that a context adds to a word by chance
-_MOST_ADDED = 3.0  # beyond the proposal's, since a word of the topic gets much, right or wrong
+_MOST_ALONE = 3.0  # by one model, since a word of the topic gets much, right or wrong
+LEAST_GAIN = 1.0  # of an edit that is made
 _DOUBT = 1.0  # by which the LM may prefer the draft's word, and the edit still gain
 
 
@@ -33,13 +34,11 @@ class Edit:
     margin: float = 0.0
 
     @property
-    def by_lm(self) -> float:
-        most = _MOST_ADDED + max(0.0, self.by_proposal)
-        return min(self.added, self.margin + _DOUBT, most) - _NOISE
-
-    @property
     def gain(self) -> float:
-        return self.by_proposal + self.by_lm
+        """What the context adds by both models. Neither counts for much more than the other."""
+        by_proposal = min(self.by_proposal, self.added + _MOST_ALONE)
+        by_lm = min(self.added, self.margin + _DOUBT, max(0.0, by_proposal) + _MOST_ALONE)
+        return by_proposal + by_lm - _NOISE
 
     def value(self, weight: float) -> float:
         """Above 0 for an edit that is better than the draft."""
@@ -56,7 +55,7 @@ def wins(edits: Sequence[Edit], weight: float) -> list[Edit]:
     chosen, taken = [], set[int]()
     for edit in sorted(edits, key=lambda edit: -edit.value(weight)):
         places = {at for swap in edit.swaps for at in range(swap.start, swap.end)}
-        if edit.value(weight) > 0 and edit.gain > 0 and not places & taken:
+        if edit.value(weight) > 0 and edit.gain > LEAST_GAIN and not places & taken:
             chosen.append(edit)
             taken |= places
     return chosen

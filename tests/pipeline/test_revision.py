@@ -120,13 +120,13 @@ def test_a_word_of_the_topic_does_not_replace_the_drafts(translate):
 
 
 def test_a_proposal_that_reads_two_sentences_has_its_say_too(translate, monkeypatch):
-    both = {"Ich habe ein Haus. Es ist alt.": -9, "Ich habe ein Haus. Er ist alt.": -2}
+    both = {"Ich habe ein Haus. Es ist alt.": -5, "Ich habe ein Haus. Er ist alt.": -2}
     monkeypatch.setitem(PROPOSAL, "I have a house. It is old.", both)
     monkeypatch.setattr(Tables, "reads_segments", lambda *_: True)
     monkeypatch.setitem(FITS, "Haus.", "Er")
     chosen = translate("I have a house.", "It is old.").sentences[1]
-    # It goes from 2 nats behind to 7 ahead, and the LM adds 4, less half a nat for noise.
-    assert (chosen.translation, chosen.scores["revision"]) == ("Er ist alt.", 9 + 3.5)
+    # It goes from 2 nats behind to 3 ahead, and the LM adds 4, less half a nat for noise.
+    assert (chosen.translation, chosen.scores["revision"]) == ("Er ist alt.", 5 + 3.5)
 
 
 def test_the_report_names_the_sentence_that_asked_for_a_revision(monkeypatch):
