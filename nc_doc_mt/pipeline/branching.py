@@ -107,10 +107,8 @@ class Branching:
             return sample, sample
         if at < 0 or not is_read(chosen[at].candidate):
             return "", ""
-        earlier = slot._replace(at=at)
-        return self.proposal.passage(earlier).text, self.proposal.hidden(
-            earlier, chosen[at].translation
-        )
+        earlier, translation = slot._replace(at=at), chosen[at].translation
+        return self.proposal.passage(earlier).text, self.proposal.hidden(earlier, translation)
 
     def _branch(self, drafts: Sequence[Draft]) -> None:
         """Each word that is likely in place of one of the draft's is an edit.
@@ -193,34 +191,32 @@ class Branching:
 
     def _score(self, drafts: Sequence[Draft]) -> None:
         """Keeps the most promising edits, by the proposal's log-ratio for the whole sentence."""
-        for draft, ratios in zip(
-            drafts, self._log_ratios(drafts, lambda d: d.passage), strict=True
-        ):
+        for draft, ratios in self._log_ratios(drafts, alone=False):
             pairs = zip(draft.edits, ratios, strict=True)
             draft.edits = self._promising((replace(e, log_ratio=r) for e, r in pairs), _JUDGED)
 
     def _separate(self, drafts: Sequence[Draft]) -> None:
         """Tells what the earlier sentence has added to a log-ratio from the rest of it."""
-        for draft, ratios in zip(drafts, self._log_ratios(drafts, lambda d: d.alone), strict=True):
+        for draft, ratios in self._log_ratios(drafts, alone=True):
             draft.edits = [
                 replace(edit, log_ratio=ratio, by_proposal=edit.log_ratio - ratio)
                 for edit, ratio in zip(draft.edits, ratios, strict=True)
             ]
 
     def _log_ratios(
-        self, drafts: Sequence[Draft], passage_of: Callable[[Draft], ModelInput]
-    ) -> Iterator[list[float]]:
-        rows = [
-            [(passage_of(d), passage_of(d).beginning + edited(d.text, edit.swaps)) for edit in row]
-            for d in drafts
-            for row in [d.edits and [Edit(()), *d.edits]]
-        ]
-        if new := [
-            pair for pair in dict.fromkeys(itertools.chain(*rows)) if pair not in self._scores
-        ]:
+        self, drafts: Sequence[Draft], alone: bool
+    ) -> Iterator[tuple[Draft, list[float]]]:
+        """For each draft that has edits, their log-ratios. No sentence is scored twice."""
+        rows = {}
+        for draft in (draft for draft in drafts if draft.edits):
+            passage = draft.alone if alone else draft.passage
+            texts = [draft.text, *(edited(draft.text, edit.swaps) for edit in draft.edits)]
+            rows[draft] = [(passage, passage.beginning + text) for text in texts]
+        pairs = dict.fromkeys(itertools.chain(*rows.values()))
+        if new := [pair for pair in pairs if pair not in self._scores]:
             self._scores.update(zip(new, self.model.score(*zip(*new, strict=True)), strict=True))
-        for row in rows:
-            yield [float(self._scores[pair] - self._scores[row[0]]) for pair in row[1:]]
+        for draft, (own, *others) in rows.items():
+            yield draft, [float(self._scores[pair] - self._scores[own]) for pair in others]
 
     def _judge(self, drafts: Sequence[Draft], is_rough: bool) -> None:
         """The LM reads the documents as the proposal would write them, without tags."""

@@ -55,10 +55,10 @@ class Revision:
             yield from self._shown_the_draft(slots, proposal)
         elif proposal.brancher and self.search.lm:
             weight = weights[SCORE] / (weights.proposal if weights.proposal > 0 else 1)
-            models = proposal, proposal.brancher, self.search
-            for slot, text, gain in Branching(self.drafts, *models, weight, self.remember).variants(
-                slots
-            ):
+            branching = Branching(
+                self.drafts, proposal, proposal.brancher, self.search, weight, self.remember
+            )
+            for slot, text, gain in branching.variants(slots):
                 variant = proposal.variant(slot, self._draft(slot), "context", text)
                 yield slot, variant.with_scores({SCORE: gain})
 

@@ -1,7 +1,7 @@
 """`fidelity`: what a candidate loses of the source, makes up, leaves untranslated, or repeats.
 
-It is 0 at best. A lost name or number costs 1, and an omission or an addition by its size. A changed
-number and a loop cost 3, and so does each untranslated word, which the channel finds easy.
+It is 0 at best. A lost name or number costs 1, and an omission or an addition by its size. A
+changed number and a loop cost 3, and so does each untranslated word, which the channel finds easy.
 """
 
 import collections

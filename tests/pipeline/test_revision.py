@@ -10,6 +10,7 @@ from nc_doc_mt.backends.model import Model
 from nc_doc_mt.core.protocols import Branch
 from nc_doc_mt.evaluation.explanation import explain
 from nc_doc_mt.pipeline import roles
+from nc_doc_mt.search import lockstep
 from nc_doc_mt.search.document_search import pool_of
 
 # The proposal's habit is "Es". It goes on in agreement with whatever it has begun with.
@@ -141,6 +142,29 @@ def test_the_report_names_the_sentence_that_asked_for_a_revision(monkeypatch):
 @pytest.mark.parametrize("settings", [{"vary": "none"}, {"mode": "sent"}, {"weights": "lm=0"}])
 def test_without_revision_context_or_an_lm_the_draft_is_the_result(translate, settings):
     assert translate("I have a park.", "It is old.", **settings).translations[1] == "Es ist alt."
+
+
+def test_a_text_that_a_rule_offers_too_keeps_its_gain(translate, monkeypatch):
+    monkeypatch.setitem(PROPOSAL, "Er ist alt.", {"He is old.": -1, "It is old.": -3})
+    monkeypatch.setitem(FITS, "ticks.", "It")
+    languages = {"source_lang": "de", "target_lang": "en", "lm": "any"}
+    result = translate("Die Uhr tickt.", "Er ist alt.", vary="context,pronouns", **languages)
+    assert (result.translations[1], result.sentences[1].scores["revision"]) == ("It is old.", 2.5)
+
+
+def test_a_pinned_sentence_that_follows_is_shown_to_the_lm(monkeypatch):
+    asked = []
+
+    def answer(lm, queries):
+        asked.extend(query.following for query in queries)
+        return [[np.zeros(1)] * len(query.texts) for query in queries]
+
+    monkeypatch.setattr(roles, "open_model", Tables)
+    monkeypatch.setattr(lockstep, "answer", answer)
+    Translator.from_preset("en-de", k=1).translate(
+        ["It is old.", "A park."], pinned={1: "Ein Park."}
+    )
+    assert asked == ["Ein Park.", ""]
 
 
 def test_the_cache_gives_the_same_revision(translate, monkeypatch):

@@ -1,0 +1,44 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nc_doc_mt.text import swaps
+
+SENTENCES = st.lists(st.sampled_from(["he", "is", "old", "钟", ",", "l'an"]), max_size=7).map(
+    " ".join
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "finished", "own", "new", "is_grammar"),
+    [
+        ("She washed the car.", 4, "She will wash the car.", "washed", "will wash", True),
+        ("She will wash the car.", 4, "She washed the car.", "will wash", "washed", True),
+        ("He stopped.", 0, "It stopped.", "He", "It", True),
+        ("She washed the car.", 4, "She will polish the car.", "washed", "will polish", False),
+        ("He stopped.", 0, "it stopped.", "He", "it", False),
+        ("He has X1 now.", 7, "He has it now.", "X1", "it", False),
+    ],
+)
+def test_a_swap_grows_into_a_phrase_and_only_grammar_may_change(
+    text, start, finished, own, new, is_grammar
+):
+    swap = swaps.phrase(text, finished, swaps.at(text, start, finished[start:].split()[0]))
+    assert (text[swap.start : swap.end], swap.word) == (own, new)
+    assert swaps.edited(text, [swap]) == finished
+    assert swaps.is_grammar(text, swap, "en") == is_grammar
+
+
+def test_the_words_on_both_sides_are_offered_in_other_forms_across_a_hyphen():
+    text = "Avez-vous lu ?"
+    found = swaps.neighbours_forms(text, swaps.at(text, 5, "tu"), "fr")
+    assert {"As-vous lu ?", "Avez-vous lira ?"} <= {swaps.edited(text, [each]) for each in found}
+
+
+@given(SENTENCES, SENTENCES)
+def test_differences_are_whole_words_in_order_that_never_overlap(text, other):
+    found = list(swaps.differences(text, other))
+    bounds = [bound for swap in found for bound in (swap.start, swap.end)]
+    assert bounds == sorted(bounds)
+    assert all(swap == swaps.at(text, swap.start, swap.word) for swap in found)
+    assert all(swap.word in other for swap in found)
