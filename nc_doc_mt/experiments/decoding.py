@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import gin
 
@@ -157,7 +158,7 @@ class Tune(Stage):
         weights = {**self.weights, **({} if models else {"lm": 0})}
         mode = self.mode if models else "doc"  # the baseline has a length reward
         lm = models[0] if models else None
-        options = {"lm": lm, "mode": mode, "beam": self.beam, "scores": self.scores}
+        options: dict[str, Any] = {"lm": lm, "mode": mode, "beam": self.beam, "scores": self.scores}
         if not self.vary:
             return Translator(weights=weights, **options)
         proposing = study.stage(self.pool, Propose).translator(study).settings

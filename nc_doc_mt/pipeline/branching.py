@@ -234,8 +234,8 @@ class Branching:
 
         def compute(missing: list[Any]) -> Iterator[Any]:
             tasks = (
-                edits.judged(lm, self.search.context, *each, self.weight, is_rough)
-                for each in missing
+                edits.judged(lm, self.search.context, texts, following, rows, self.weight, is_rough)
+                for texts, following, rows in missing
             )
             for rows in lockstep(tasks, lm, self.search.documents):
                 yield {str(at): [(e.added, e.margin) for e in row] for at, row in rows.items()}

@@ -54,7 +54,7 @@ def differences(text: str, other: str) -> Iterator[Swap]:
     for kind, start, end, other_start, other_end in matcher.get_opcodes():
         if kind == "replace":
             pairs = zip(ours[start:end], theirs[other_start:other_end], strict=False)
-            yield from (Swap(*own.span(), word) for own, word in pairs)
+            yield from (Swap(own.start(), own.end(), word) for own, word in pairs)
 
 
 def neighbours_forms(text: str, swap: Swap, language: str) -> Iterator[Swap]:
@@ -65,7 +65,7 @@ def neighbours_forms(text: str, swap: Swap, language: str) -> Iterator[Swap]:
     for word in before + after:
         for form in forms(lemma(word[0].lower(), language), language)[:_FORMS]:
             if form.lower() != word[0].lower():
-                yield Swap(*word.span(), form.capitalize() if word[0].istitle() else form)
+                yield at(text, word.start(), form.capitalize() if word[0].istitle() else form)
 
 
 def is_grammar(text: str, swap: Swap, language: str) -> bool:
