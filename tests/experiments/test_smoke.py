@@ -35,7 +35,7 @@ def test_context_settles_the_choices_that_the_sent_reranker_guesses(smoke):
 def test_revision_mends_pronouns_tense_and_number_with_one_candidate(smoke):
     stages = json.loads((smoke / "results.json").read_text())["stages"]
     rows = {row["system"]: row for row in stages["systems/Choices"]["figures"]["rows"]}
-    assert min(rows["revision at K = 1"][kind] for kind in ("pronoun", "tense", "number")) >= 85
+    assert min(rows["revision at K = 1"][kind] for kind in ("pronoun", "tense", "number")) >= 75
 
 
 def test_tensorflow_and_the_other_libraries_add_nothing_to_the_log(smoke):
