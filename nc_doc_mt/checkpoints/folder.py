@@ -54,6 +54,15 @@ def plain_config(module: Any) -> dict[str, Any]:
     return json.loads(json.dumps({name: HOW_TO_RUN.get(name, fields[name]) for name in fields}))
 
 
+def module_fields(module: nn.Module) -> Fields:
+    return {"architecture": architecture_of(module), "config": plain_config(module)}
+
+
+def module_of(fields: Fields) -> nn.Module:
+    module, config = ARCHITECTURES[fields["architecture"]]
+    return module(stored_config(config, **fields["config"]))
+
+
 def recognizes(path: PathLike) -> bool:
     return (as_path(path) / MANIFEST).exists()
 
@@ -70,12 +79,7 @@ def save_model(path: PathLike, model: LoadedModel) -> None:
     arrays = {name: np.ascontiguousarray(flat[name], np.float32) for name in flat}
     with atomic_write(folder / _PARAMETERS) as file:
         file.write(safetensors.numpy.save(arrays))
-    manifest = {
-        "architecture": architecture_of(model.module),
-        "config": plain_config(model.module),
-        "prompt": model.prompt,
-        "origin": model.origin,
-    }
+    manifest = {**module_fields(model.module), "prompt": model.prompt, "origin": model.origin}
     _FORMAT.write(folder / MANIFEST, manifest)
 
 
@@ -84,7 +88,10 @@ def load(
 ) -> LoadedModel:
     """Reads what `save_model` wrote. The languages change nothing: the prompt is the stored one."""
     folder = as_path(path)
-    module, prompt, origin = _FORMAT.read(folder / MANIFEST, _described)
+    module, prompt, origin = _FORMAT.read(
+        folder / MANIFEST,
+        lambda given: (module_of(given), given["prompt"], given.get("origin", "")),
+    )
     output = read_tokenizer(folder / "tokenizers" / "output")
     translates = isinstance(module, EncoderDecoder)
     source = read_tokenizer(folder / "tokenizers" / "input") if translates else output
@@ -102,12 +109,6 @@ def fingerprint(path: PathLike) -> str:
         except OSError as error:
             raise UserError(f"{part}: missing or damaged: {first_line(error)}") from error
     return digest.hexdigest()
-
-
-def _described(manifest: Fields) -> tuple[nn.Module, str, str]:
-    module, config = ARCHITECTURES[manifest["architecture"]]
-    built = module(stored_config(config, **manifest["config"]))
-    return built, manifest["prompt"], manifest.get("origin", "")
 
 
 def _read_parameters(path: PathLike, module: Any) -> Any:

@@ -29,9 +29,8 @@ def for_languages(
     """What `load_model` gives for other languages, without reading the weights again."""
     if _loader(model.name) is not huggingface or not isinstance(model.module, EncoderDecoder):
         return model
-    with huggingface.opened(model.name) as (repository, settings, architecture):
-        text = architecture.text(repository, settings, source_lang, target_lang)
-    return LoadedModel(model.name, model.module, model.params, *text)
+    network = model.module, model.params
+    return huggingface.load(model.name, source_lang, target_lang, network=network)
 
 
 def chat_format(model: LoadedModel) -> ChatFormat | None:

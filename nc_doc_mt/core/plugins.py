@@ -1,11 +1,13 @@
 """Finding a user's function by its name, and telling when its code has changed."""
 
 import contextlib
+import functools
 import hashlib
 import inspect
 import os
 import pkgutil
 import sys
+from pathlib import Path
 from typing import Any
 
 from nc_doc_mt.core.errors import UserError, first_line
@@ -40,3 +42,10 @@ def code_fingerprint(function: Any) -> str:
     with contextlib.suppress(OSError, TypeError):
         source = inspect.getsource(inspect.getmodule(function) or function)
     return f"{name_of(function)}:{hashlib.sha256(source.encode()).hexdigest()}"
+
+
+@functools.cache
+def package_fingerprint(*parts: str) -> str:
+    """A hash of these parts of our own code, since another version may give other results."""
+    files = (path for part in parts for path in (Path(__file__).parents[1] / part).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()

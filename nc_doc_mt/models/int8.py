@@ -114,3 +114,13 @@ def quantized(params: Any, kernel: str) -> Any:
     output = flat.pop(("embedder", "output"), flat["embedder", "embedding"])
     flat["embedder", NAME] = _output(output)
     return traverse_util.unflatten_dict(flat)
+
+
+def restored(state: Any) -> Any:
+    """Quantised parameters, from the plain dictionaries of `flax.serialization.to_state_dict`."""
+    if not isinstance(state, dict):
+        return state
+    fields = {name: restored(value) for name, value in state.items()}
+    return (
+        Output(**fields) if "spread" in state else Matrix(**state) if "offsets" in state else fields
+    )

@@ -9,13 +9,13 @@ import shutil
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import diskcache
 import platformdirs
 
 from nc_doc_mt.core.errors import first_line, require_count
+from nc_doc_mt.core.plugins import package_fingerprint
 
 _Item = TypeVar("_Item")
 
@@ -89,11 +89,4 @@ class _Bytes(diskcache.Disk):
 
 
 def _name(key: object) -> str:
-    return hashlib.sha256(ascii((_code(), key)).encode()).hexdigest()
-
-
-@functools.cache
-def _code() -> str:
-    """Another version of this package may give other results."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+    return hashlib.sha256(ascii((package_fingerprint("."), key)).encode()).hexdigest()

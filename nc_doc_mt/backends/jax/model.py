@@ -9,6 +9,7 @@ from nc_doc_mt.backends.jax import encoding
 from nc_doc_mt.backends.jax.brancher import PackedBrancher
 from nc_doc_mt.backends.jax.chat import Chat
 from nc_doc_mt.backends.jax.chat_proposer import ChatProposer
+from nc_doc_mt.backends.jax.int8_cache import load_placed
 from nc_doc_mt.backends.jax.paged_cache import documents_that_fit
 from nc_doc_mt.backends.jax.pair_scorer import PackedPairScorer
 from nc_doc_mt.backends.jax.placement import Placement
@@ -17,7 +18,7 @@ from nc_doc_mt.backends.jax.proposer import BeamProposer
 from nc_doc_mt.backends.jax.token_search import Sampling
 from nc_doc_mt.backends.model import DOCUMENTS, Direction, Model, ModelOptions
 from nc_doc_mt.backends.prompts import Prompt
-from nc_doc_mt.checkpoints.load import chat_format, for_languages, load_model, model_fingerprint
+from nc_doc_mt.checkpoints.load import chat_format, for_languages, model_fingerprint
 from nc_doc_mt.checkpoints.loaded import LoadedModel
 from nc_doc_mt.core.documents import Candidate
 from nc_doc_mt.core.protocols import Brancher, ModelInput, PairScorer, PrefixScorer, Proposer
@@ -135,7 +136,7 @@ class JaxModel(Model):
             if self._weights:
                 model = for_languages(self._weights, *languages)
             else:
-                model = self._weights = self._placement.place(load_model(self.name, *languages))
+                model = self._weights = load_placed(self.name, languages, self._placement)
             prompt = model.prompt if direction.prompt is None else direction.prompt
             self._directed[direction] = dataclasses.replace(model, prompt=prompt)
         return self._directed[direction]

@@ -51,6 +51,10 @@ class Placement:
         """One CPU pays for all padding. Other devices take fewer and larger shapes."""
         return bool(self._on_cpu and self.mesh.size == 1)
 
+    @property
+    def may_quantize(self) -> bool:
+        return self._dtype == "int8" or (self._dtype == "auto" and self.is_one_cpu and _has_vnni())
+
     def put(self, arrays: Any, shardings: Any) -> Any:
         return jax.device_put(arrays, shardings if self.mesh.size > 1 else None)
 
@@ -59,7 +63,7 @@ class Placement:
         if not isinstance(model.module, EncoderDecoder | CausalLM | MaskedLM):
             return "float32"
         if self._dtype == "auto":
-            return "int8" if self.is_heavy_on_cpu(model.params) and _has_vnni() else "float32"
+            return "int8" if self.is_heavy_on_cpu(model.params) and self.may_quantize else "float32"
         return self._dtype
 
     def place(self, model: LoadedModel) -> LoadedModel:

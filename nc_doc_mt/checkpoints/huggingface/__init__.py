@@ -26,14 +26,21 @@ _ARCHITECTURES = {
 }
 
 
-def load(name: str, source_lang: str | None = None, target_lang: str | None = None) -> LoadedModel:
+def load(
+    name: str,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    *,
+    network: tuple[Any, Any] | None = None,
+) -> LoadedModel:
+    """Given the `network`, which is the module and its parameters, it reads no weights."""
     with opened(name) as (repository, settings, architecture):
         for part in (settings, settings.get("text_config", {})):
             if part.get("quantization_config") or part.get("quantization"):
                 raise ValueError("a quantization_config is not supported; give the full weights")
         files = repository.weight_files()
         text = architecture.text(repository, settings, source_lang, target_lang)
-        module, params = convert(architecture, settings, read_tensors(files))
+        module, params = network or convert(architecture, settings, read_tensors(files))
     origin = os.path.abspath(name) if os.path.exists(name) else name
     return replace(LoadedModel(name, module, params, *text), origin=origin)
 

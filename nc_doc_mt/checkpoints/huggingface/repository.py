@@ -29,13 +29,13 @@ class Repository:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._on_hub = "://" not in name and not Path(name).exists()
-        if self._on_hub and not _HUB_NAME.fullmatch(name):
+        self.is_on_hub = "://" not in name and not Path(name).exists()
+        if self.is_on_hub and not _HUB_NAME.fullmatch(name):
             raise UserError(f"{name}: there is no such folder; {WAYS_FORWARD}")
 
     def find(self, *files: str) -> Path | None:
         """Returns a local path of the first of `files` that the model has."""
-        for look in (self._cached, self._download) if self._on_hub else (self._local,):
+        for look in (self._cached, self._download) if self.is_on_hub else (self._local,):
             for file in files:
                 if path := look(file):
                     return path
@@ -49,7 +49,7 @@ class Repository:
 
     def any_of(self, files: Sequence[str]) -> dict[str, Path]:
         """Those of `files` that the model has, by name."""
-        if self._on_hub:
+        if self.is_on_hub:
             from huggingface_hub import snapshot_download
 
             return Repository(snapshot_download(self.name, allow_patterns=[*files])).any_of(files)
@@ -66,7 +66,7 @@ class Repository:
     def model_files(self) -> list[Path]:
         """The files that decide what the model does."""
         weights = self.weight_files()
-        if self._on_hub:  # a revision's weights fix its other files, which need not be cached yet
+        if self.is_on_hub:  # a revision's weights fix its other files, which need not be cached yet
             return [self.require("config.json"), *weights]
         return [*filter(None, map(self._local, _SMALL_FILES)), *weights]
 
