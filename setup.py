@@ -48,6 +48,7 @@ setup(
         "sentencepiece>=0.2",
         "sentencex>=1.0.32",
         "simplemma>=1.1",
+        "stopwordsiso>=0.7",
         "tabulate>=0.9",
         "tensorstore>=0.1.71",
         "tokenizers>=0.21,<1",  # 1.0 has another Python interface

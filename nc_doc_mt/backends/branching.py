@@ -15,7 +15,7 @@ from nc_doc_mt.text.words import count_words
 ROUNDS = 4  # the pass over the draft, and three that each add a token to the other words
 CHOICES = 12  # tokens that a model offers after each prefix
 NO_TEXT = "\n"  # the spelling of the end of a sentence, and of other marks
-_LEAST_RATIO = -9.0
+LEAST_RATIO = -5.0
 _LEAST_END = 0.1  # the chance that a word ends, for it to count as whole
 _FRAGMENT = 2  # letters that tell little of their word
 _LETTERS = r"[^\W_]"
@@ -100,7 +100,7 @@ class Draft:
         ]
         while stack:
             ratio, word, path = entry = stack.pop()
-            if ratio < _LEAST_RATIO or path == tokens[:end]:
+            if ratio < LEAST_RATIO or path == tokens[:end]:
                 continue
             chance_of_end = float(path not in self.choices)
             for token, score in self.choices.get(path, {}).items():

@@ -1,6 +1,6 @@
 """Asking the proposal, which is shown masks and answers in real text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from nc_doc_mt.core.documents import Candidate, Document, Pool
@@ -25,6 +25,7 @@ class Proposal:
     is_llm: bool = False
     reads_segments: bool = False
     is_function: bool = False  # which is called once for a document, with just its sentences
+    backwards: Callable[[str], Sequence[Candidate]] = lambda text: ()
 
     def propose(self, documents: Sequence[Document], k: int) -> list[Pool]:
         """Adds candidates. Any that were there stay, and lose their likelihoods."""
@@ -53,6 +54,14 @@ class Proposal:
         return replace(
             passage, terms=terms, note=slot.sentence.note, translated=(*pairs[-CONTEXT:],)
         )
+
+    def sample(self) -> tuple[str, str] | None:
+        """The last line of `context` after its source, which `backwards` has to make up."""
+        if not self.context:
+            return None
+        shown = self.masker.mask(self.context[-1]).shown
+        sources = self.backwards(shown) if self.reads_segments else ()
+        return next((c.text for c in sources), shown), shown
 
     def ask(self, passages: Sequence[ModelInput], k: int) -> Iterable[list[Candidate]]:
         """The model's own answers, which are still masked."""

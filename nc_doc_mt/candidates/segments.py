@@ -46,16 +46,20 @@ class ScoredBySentence:
     output_language: str | None
 
     def score(self, inputs: Sequence[ModelInput], outputs: Sequence[str]) -> np.ndarray:
-        parts = [self._parts(*pair) for pair in zip(inputs, outputs, strict=True)]
+        languages = self.input_language, self.output_language
+        parts = [sentence_pairs(*pair, *languages) for pair in zip(inputs, outputs, strict=True)]
         scores = self.scorer.score(*zip(*itertools.chain(*parts), strict=True))
         return np.add.reduceat(scores, np.cumsum([0, *map(len, parts[:-1])]))
 
-    def _parts(self, passage: ModelInput, output: str) -> list[tuple[ModelInput, str]]:
-        ours = _sentences(passage.text, self.input_language)
-        theirs = _sentences(output, self.output_language)
-        if len(ours) != len(theirs):
-            return [(passage, output)]
-        return list(zip(_passages(passage, ours), theirs, strict=True))
+
+def sentence_pairs(
+    passage: ModelInput, output: str, input_language: str | None, output_language: str | None
+) -> list[tuple[ModelInput, str]]:
+    """Each sentence with its translation, or the whole if the two sides do not have as many."""
+    ours, theirs = _sentences(passage.text, input_language), _sentences(output, output_language)
+    if len(ours) != len(theirs) or len(ours) == 1:
+        return [(passage, output)]
+    return list(zip(_passages(passage, ours), theirs, strict=True))
 
 
 def _passages(segment: ModelInput, texts: Sequence[str]) -> list[ModelInput]:

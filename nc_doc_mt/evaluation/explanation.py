@@ -128,8 +128,8 @@ def _asking_sentences(result: DocumentResult, decoder: DocumentSearch) -> dict[i
         draft, earlier = chosen.candidate.variant_of, range(max(0, index - _EARLIER), index)
         edit = Edit(tuple(differences(draft, chosen.translation)))
         if decoder.lm and chosen.candidate.variant == "context" and edit.swaps and earlier:
-            pairs = ([result.sentences[at].translation, draft] for at in earlier)
-            tasks = (judged(decoder.lm, (), pair, {1: ""}, {1: [edit]}, 1, False) for pair in pairs)
+            before = ((result.sentences[at].translation, "", ()) for at in earlier)
+            tasks = (judged(decoder.lm, (), [s, (draft, "", [edit])], 1, False) for s in before)
             added = [each[1][0].added for each in lockstep(tasks, decoder.lm, decoder.documents)]
             *_, second, best = sorted([0.0, *added])
             if best - second >= _CLEAR:

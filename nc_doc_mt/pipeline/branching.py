@@ -1,68 +1,45 @@
-"""Revision by a model that can be given a beginning: it offers other words, and the LM judges them.
-
-Where it can, the proposal also reads each sentence after an earlier one and its translation, as if
-the two were one segment. So it has an opinion of the context too, and prefers "dein" after "du".
-"""
+"""Revision by a model that can be given a beginning: it offers words, and both models judge."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from nc_doc_mt.candidates.proposing import Proposal
-from nc_doc_mt.core.documents import DocumentResult
-from nc_doc_mt.core.pools import Slot, is_read
+from nc_doc_mt.backends.branching import LEAST_RATIO
+from nc_doc_mt.core.pools import Slot
 from nc_doc_mt.core.progress import progress_bar
 from nc_doc_mt.core.protocols import BranchingModel, ModelInput
+from nc_doc_mt.pipeline.drafts import Draft
 from nc_doc_mt.search import edits
 from nc_doc_mt.search.document_search import DocumentSearch
 from nc_doc_mt.search.edits import Edit
 from nc_doc_mt.search.lockstep import lockstep
 from nc_doc_mt.text import swaps
+from nc_doc_mt.text.capitals import mid_sentence
 from nc_doc_mt.text.swaps import Swap, edited
 
 _WORDS = 8  # other words of the proposal's at each place
-_UNLIKELIEST = -5.0  # log-ratio of a word that the LM is asked about
-_LEAST_ADDED = 0.3  # to a word that is followed up
-_CLEARLY_ADDED = 1.8  # to one that is followed up even if the other words disagree with it
-_LIKELY = -2.0  # log-ratio of a word that may begin a phrase
-_NEAR = -1.5  # by which an edit may fall short, since other words or scores may make up for it
-_FINISHED = 4  # edits of a sentence from which the proposal writes on
+_LIKELY = -2.5  # log-ratio of a word that the LM is asked about, or that may begin a phrase
+_FINISHED = 3  # edits of a sentence from which the proposal writes on
 _INFLECTED = 2  # edits of a sentence whose neighbours are tried in other forms
 _JUDGED = 7  # edits of a sentence that the LM judges in the end
-_LONGEST = 480  # bytes of two sentences, which so fit in any published model
-
-
-@dataclass(eq=False)
-class Draft:
-    """A sentence under revision, as the proposal would write it.
-
-    The proposal reads it `alone`, or in a `passage` whose `beginning` is the earlier translation.
-    """
-
-    slot: Slot
-    text: str
-    alone: ModelInput
-    passage: ModelInput
-    edits: Sequence[Edit] = ()
 
 
 @dataclass(frozen=True)
 class Branching:
     """`weight` is that of an edit's gain, against 1 for the proposal's log-ratio."""
 
-    results: Sequence[DocumentResult]
-    proposal: Proposal
+    documents: Sequence[Sequence[Draft]]
     model: BranchingModel
     search: DocumentSearch
+    language: str
     weight: float
     remember: Callable[..., Iterator[Any]]  # as `Cache.map`, for what the LM decides
     _scores: dict[tuple[ModelInput, str], float] = field(default_factory=dict)
 
-    def variants(self, slots: Sequence[Slot]) -> Iterator[tuple[Slot, str, float]]:
-        """Edited sentences, each with what the context gains by it."""
-        drafts = [self._draft(slot) for slot in slots if self._has_context(slot)]
+    def variants(self) -> Iterator[tuple[Slot, list[Edit]]]:
+        """Edits of a segment: those that win, and those with one that nearly does."""
+        drafts = [draft for draft in itertools.chain(*self.documents) if draft.is_open]
         self._branch(drafts)
         self._judge(drafts, is_rough=True)
         self._finish(drafts)
@@ -71,119 +48,94 @@ class Branching:
         self._score(drafts)
         self._separate(drafts)
         self._judge(drafts, is_rough=False)
-        for draft in drafts:
-            gaining = [edit for edit in draft.edits if edit.gain > edits.LEAST_GAIN]
-            near = [[edit] for edit in gaining if edit.value(self.weight) > _NEAR]
-            for group in filter(None, [edits.wins(draft.edits, self.weight), *near]):
-                text = edited(draft.text, (swap for edit in group for swap in edit.swaps))
-                yield draft.slot, text, sum(edit.gain for edit in group)
-
-    @property
-    def _language(self) -> str:
-        return self.proposal.target_language
-
-    def _has_context(self, slot: Slot) -> bool:
-        return bool(slot.at or self.search.context or _pinned_next(slot))
-
-    def _draft(self, slot: Slot) -> Draft:
-        chosen, passage = self.results[slot.number].sentences, self.proposal.passage(slot)
-        text = self.proposal.hidden(slot, chosen[slot.at].translation)
-        source, before = self._earlier(slot)
-        sizes = (len(f"{source} {passage.text}".encode()), len(f"{before} {text}".encode()))
-        if self.proposal.reads_segments and source and before and max(sizes) <= _LONGEST:
-            passage = replace(passage, text=f"{source} {passage.text}", beginning=f"{before} ")
-        return Draft(slot, text, self.proposal.passage(slot), passage)
-
-    def _earlier(self, slot: Slot) -> tuple[str, str]:
-        """The nearest translation that the user has given, or else the draft's last sentence.
-
-        A sample of the target language stands for its own source.
-        """
-        chosen = self.results[slot.number].sentences
-        pins = (at for at in reversed(range(slot.at)) if chosen[at].sentence.pinned)
-        at = next(pins, None if self.search.context else slot.at - 1)
-        if at is None:
-            sample = self.proposal.masker.mask(self.search.context[-1]).shown
-            return sample, sample
-        if at < 0 or not is_read(chosen[at].candidate):
-            return "", ""
-        earlier, translation = slot._replace(at=at), chosen[at].translation
-        return self.proposal.passage(earlier).text, self.proposal.hidden(earlier, translation)
+        for _, same in itertools.groupby(drafts, lambda d: (d.slot.number, d.slot.at)):
+            sentences = list(same)
+            row = [edit.moved(draft.start) for draft in sentences for edit in draft.edits]
+            won = edits.wins(row, self.weight)
+            groups = [[edit] for edit in won] + [
+                [edit, *(other for other in won if not other.places & edit.places)]
+                for edit in row
+                if edit.nearly_wins(self.weight)
+            ]
+            yield from ((sentences[0].slot, group) for group in groups)
 
     def _branch(self, drafts: Sequence[Draft]) -> None:
         """Each word that is likely in place of one of the draft's is an edit.
 
-        The proposal is asked with and without the earlier sentence, which may confuse it.
+        Where the proposal reads an earlier sentence, that must make the word likelier.
         """
-        asked = [
-            (draft, p) for draft in drafts for p in dict.fromkeys([draft.alone, draft.passage])
-        ]
-        texts = [passage.beginning + draft.text for draft, passage in asked]
+        asked = [(d, passage) for d in drafts for passage in dict.fromkeys([d.alone, d.passage])]
+        texts = [self._output(passage, draft.text) for draft, passage in asked]
         rows = self.model.branches([passage for _, passage in asked], texts, _WORDS)
-        ratios: dict[Draft, dict[Swap, float]] = {draft: {} for draft in drafts}
+        ratios: dict[tuple[Draft, ModelInput], dict[Swap, float]] = {each: {} for each in asked}
         for (draft, passage), row in zip(asked, rows, strict=True):
             for branch in row:
                 swap = swaps.at(draft.text, branch.offset - len(passage.beginning), branch.word)
-                if self._is_tried(draft.text, swap, branch.log_ratio):
-                    ratios[draft][swap] = max(branch.log_ratio, ratios[draft].get(swap, -math.inf))
+                ratios[draft, passage].setdefault(swap, branch.log_ratio)
         for draft in drafts:
-            draft.edits = [Edit((swap,), ratio) for swap, ratio in ratios[draft].items()]
+            alone, in_context = ratios[draft, draft.alone], ratios[draft, draft.passage]
+            found = [
+                Edit((swap,), own := alone.get(swap, LEAST_RATIO), by_proposal=ratio - own)
+                for swap, ratio in in_context.items()
+                if swaps.is_new(draft.alone.text, draft.text, swap)
+            ]
+            draft.edits = [edit for edit in found if self._is_tried(draft, edit)]
 
-    def _is_tried(self, text: str, swap: Swap, log_ratio: float) -> bool:
-        """A likely word may also begin another form of several words: "will wash" for "washed"."""
-        if log_ratio > _LIKELY and swaps.has_short_word(swap):
-            return True
-        return log_ratio > _UNLIKELIEST and swaps.is_grammar(text, swap, self._language)
+    def _is_tried(self, draft: Draft, edit: Edit) -> bool:
+        """A function word may also begin a form of several words: "will wash" for "washed"."""
+        [swap], is_likely = edit.swaps, edit.in_context > _LIKELY
+        if draft.passage.beginning and not (is_likely and edit.by_proposal > 0):
+            return False
+        may_begin = is_likely and swaps.is_function_word(swap.word, self.language)
+        return may_begin or swaps.is_grammar(draft.text, swap, self.language)
+
+    def _output(self, passage: ModelInput, text: str) -> str:
+        return passage.beginning + mid_sentence(text, self.language) if passage.beginning else text
 
     def _finish(self, drafts: Sequence[Draft]) -> None:
         """The proposal writes on from the promising edits, which brings other words to agree."""
-        seeds = [self._promising(draft.edits, _FINISHED) for draft in drafts]
-        asked = [
-            replace(d.alone, beginning=d.text[: swap.start] + swap.word)
-            for d, row in zip(drafts, seeds, strict=True)
+        seeds = [self._promising(self._beginnings(draft), _FINISHED) for draft in drafts]
+        begun = [
+            (draft, draft.text[: swap.start] + swap.word)
+            for draft, row in zip(drafts, seeds, strict=True)
             for [swap] in (edit.swaps for edit in row)
         ]
+        asked = [replace(d.passage, beginning=self._output(d.passage, text)) for d, text in begun]
         answers = self.model.propose(asked, 1) if asked else ()
-        finished = iter(progress_bar(answers, label="revising", unit="branches", total=len(asked)))
+        bar = progress_bar(answers, label="revising", unit="branches", total=len(asked))
+        finished = (
+            text + best.text[len(passage.beginning) :]
+            for (_, text), passage, (best, *_) in zip(begun, asked, bar, strict=True)
+        )
         for draft, row in zip(drafts, seeds, strict=True):
-            grown = [self._grown(draft, edit, next(finished)[0].text) for edit in row]
-            draft.edits = list(itertools.chain(*grown))
+            favoured = {edit.swaps[0] for edit in draft.edits if edit.added > edits.NOISE}
+            draft.edits = [
+                replace(edit, swaps=version)
+                for edit in row
+                for version in swaps.grown(
+                    draft.text, next(finished), edit.swaps[0], favoured, self.language
+                )
+                if all(swaps.is_new(draft.alone.text, draft.text, swap) for swap in version)
+            ]
+
+    def _beginnings(self, draft: Draft) -> Iterator[Edit]:
+        for edit in draft.edits:
+            if edit.added > edits.CLEAR or swaps.is_grammar(
+                draft.text, edit.swaps[0], self.language
+            ):
+                yield edit
 
     def _promising(self, row: Iterable[Edit], count: int) -> list[Edit]:
-        """Edits that nearly pay, and those that the context asks for but that do not yet fit."""
-        kept = [
-            edit
-            for edit in row
-            if (edit.added > _LEAST_ADDED and edit.value(self.weight) > _NEAR)
-            or (edit.added > _CLEARLY_ADDED and edit.promise(self.weight) > _NEAR)
-        ]
+        kept = (edit for edit in row if edit.is_promising(self.weight))
         return sorted(kept, key=lambda edit: -edit.promise(self.weight))[:count]
-
-    def _grown(self, draft: Draft, edit: Edit, finished: str) -> list[Edit]:
-        """An edit alone, and with the words that the proposal then writes in another form."""
-        text, [word] = draft.text, edit.swaps
-        phrase = swaps.phrase(text, finished, word)
-        favoured = {e.swaps[0] for e in draft.edits if e.added > _LEAST_ADDED}
-        later = [
-            other
-            for other in swaps.differences(text, finished)
-            if other.start >= phrase.end
-            if other in favoured
-            or other.word == word.word
-            or swaps.is_inflection(text[other.start : other.end], other.word, self._language)
-        ]
-        return [
-            replace(edit, swaps=version)
-            for version in dict.fromkeys([(word,), (phrase,), (phrase, *later)])
-            if all(swaps.is_grammar(text, swap, self._language) for swap in version)
-        ]
 
     def _inflect(self, drafts: Sequence[Draft]) -> None:
         """Where the LM objects to a word, its neighbour may change: "Hast du" for "Haben Sie"."""
         for draft in drafts:
             known = {edited(draft.text, edit.swaps): edit for edit in draft.edits}
-            for edit in [edit for edit in draft.edits if edit.margin < 0][:_INFLECTED]:
-                for form in swaps.neighbours_forms(draft.text, edit.swaps[0], self._language):
+            misfits = [e for e in draft.edits if e.margin < 0 and e.is_asked_for]
+            for edit in misfits[:_INFLECTED]:
+                for form in swaps.neighbours_forms(draft.text, edit.swaps[0], self.language):
                     others = (s for s in edit.swaps if not s.start <= form.start < s.end)
                     longer = replace(edit, swaps=tuple(sorted([form, *others])))
                     known.setdefault(edited(draft.text, longer.swaps), longer)
@@ -191,64 +143,51 @@ class Branching:
 
     def _score(self, drafts: Sequence[Draft]) -> None:
         """Keeps the most promising edits, by the proposal's log-ratio for the whole sentence."""
-        for draft, ratios in self._log_ratios(drafts, alone=False):
+        for draft, [ratios] in self._log_ratios(drafts, lambda d: [d.passage]):
             pairs = zip(draft.edits, ratios, strict=True)
-            draft.edits = self._promising((replace(e, log_ratio=r) for e, r in pairs), _JUDGED)
+            scored = (replace(edit, log_ratio=ratio - edit.by_proposal) for edit, ratio in pairs)
+            draft.edits = self._promising(scored, _JUDGED)
 
     def _separate(self, drafts: Sequence[Draft]) -> None:
         """Tells what the earlier sentence has added to a log-ratio from the rest of it."""
-        for draft, ratios in self._log_ratios(drafts, alone=True):
+        for draft, (alone, joined) in self._log_ratios(drafts, lambda d: [d.alone, d.control]):
             draft.edits = [
-                replace(edit, log_ratio=ratio, by_proposal=edit.log_ratio - ratio)
-                for edit, ratio in zip(draft.edits, ratios, strict=True)
+                replace(edit, log_ratio=own, by_proposal=edit.in_context - max(own, other))
+                for edit, own, other in zip(draft.edits, alone, joined, strict=True)
             ]
 
     def _log_ratios(
-        self, drafts: Sequence[Draft], alone: bool
-    ) -> Iterator[tuple[Draft, list[float]]]:
-        """For each draft that has edits, their log-ratios. No sentence is scored twice."""
-        rows = {}
+        self, drafts: Sequence[Draft], passages: Callable[[Draft], list[ModelInput]]
+    ) -> Iterator[tuple[Draft, list[list[float]]]]:
+        """For each draft that has edits, their log-ratios in each passage. None is scored twice."""
+        tables = {}
         for draft in (draft for draft in drafts if draft.edits):
-            passage = draft.alone if alone else draft.passage
             texts = [draft.text, *(edited(draft.text, edit.swaps) for edit in draft.edits)]
-            rows[draft] = [(passage, passage.beginning + text) for text in texts]
-        pairs = dict.fromkeys(itertools.chain(*rows.values()))
+            tables[draft] = [
+                [(p, self._output(p, text)) for text in texts] for p in passages(draft)
+            ]
+        pairs = dict.fromkeys(pair for table in tables.values() for row in table for pair in row)
         if new := [pair for pair in pairs if pair not in self._scores]:
             self._scores.update(zip(new, self.model.score(*zip(*new, strict=True)), strict=True))
-        for draft, (own, *others) in rows.items():
-            yield draft, [float(self._scores[pair] - self._scores[own]) for pair in others]
+        for draft, table in tables.items():
+            rows = ([float(self._scores[pair]) for pair in row] for row in table)
+            yield draft, [[score - own for score in others] for own, *others in rows]
 
     def _judge(self, drafts: Sequence[Draft], is_rough: bool) -> None:
         """The LM reads the documents as the proposal would write them, without tags."""
-        lm = self.search.lm
+        lm, context = self.search.lm, self.search.context
         assert lm is not None
-        documents: list[Any] = [
-            ([s.translation if is_read(s.candidate) else "" for s in result.sentences], {}, {})
-            for result in self.results
-        ]
-        for draft in drafts:
-            texts, following, rows = documents[draft.slot.number]
-            texts[draft.slot.at], following[draft.slot.at] = draft.text, _pinned_next(draft.slot)
-            if draft.edits:
-                rows[draft.slot.at] = draft.edits
+        documents = [[(d.text, d.following, d.edits) for d in each] for each in self.documents]
 
         def compute(missing: list[Any]) -> Iterator[Any]:
-            tasks = (
-                edits.judged(lm, self.search.context, texts, following, rows, self.weight, is_rough)
-                for texts, following, rows in missing
-            )
+            tasks = (edits.judged(lm, context, each, self.weight, is_rough) for each in missing)
             for rows in lockstep(tasks, lm, self.search.documents):
-                yield {str(at): [(e.added, e.margin) for e in row] for at, row in rows.items()}
+                yield [[(edit.added, edit.margin) for edit in row] for row in rows]
 
-        keys = [(self.search.context, each, self.weight, is_rough) for each in documents]
-        found = list(self.remember(compute, documents, keys))
-        for draft in drafts:
-            verdicts = found[draft.slot.number].get(str(draft.slot.at), ())
+        keys = [(context, each, self.weight, is_rough) for each in documents]
+        verdicts = itertools.chain(*self.remember(compute, documents, keys))
+        for draft, row in zip(itertools.chain(*self.documents), verdicts, strict=True):
             draft.edits = [
                 replace(edit, added=added, margin=margin)
-                for edit, (added, margin) in zip(draft.edits, verdicts, strict=True)
+                for edit, (added, margin) in zip(draft.edits, row, strict=True)
             ]
-
-
-def _pinned_next(slot: Slot) -> str:
-    return "".join(s.pinned or "" for s in slot.pool.sentences[slot.at + 1 : slot.at + 2]).strip()

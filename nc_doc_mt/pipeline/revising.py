@@ -10,9 +10,12 @@ from nc_doc_mt.candidates.requirements import Requirement, offers
 from nc_doc_mt.core.documents import Candidate, DocumentResult, Pool
 from nc_doc_mt.core.pools import Slot, translated_slots, with_added
 from nc_doc_mt.core.progress import progress_bar
+from nc_doc_mt.core.protocols import BranchingModel
 from nc_doc_mt.pipeline.branching import Branching
+from nc_doc_mt.pipeline.drafts import drafts_of
 from nc_doc_mt.scores.terms import Term, settled_terms
 from nc_doc_mt.search.document_search import DocumentSearch, pool_of
+from nc_doc_mt.search.edits import applied
 from nc_doc_mt.search.objective import Weights
 from nc_doc_mt.text.terms import content_words, stems
 
@@ -54,13 +57,18 @@ class Revision:
         if proposal.is_llm:
             yield from self._shown_the_draft(slots, proposal)
         elif proposal.brancher and self.search.lm:
-            weight = weights[SCORE] / (weights.proposal if weights.proposal > 0 else 1)
-            branching = Branching(
-                self.drafts, proposal, proposal.brancher, self.search, weight, self.remember
-            )
-            for slot, text, gain in branching.variants(slots):
-                variant = proposal.variant(slot, self._draft(slot), "context", text)
-                yield slot, variant.with_scores({SCORE: gain})
+            yield from self._branched(proposal, proposal.brancher)
+
+    def _branched(self, proposal: Proposal, model: BranchingModel) -> Offers:
+        weight = self.weights[SCORE] / (self.weights.proposal if self.weights.proposal > 0 else 1)
+        sample = proposal.sample()
+        drafts = [list(drafts_of(*each, proposal, sample)) for each in enumerate(self.drafts)]
+        language = proposal.target_language
+        branching = Branching(drafts, model, self.search, language, weight, self.remember)
+        for slot, edits in branching.variants():
+            text = applied(proposal.hidden(slot, self._draft(slot)), edits)
+            variant = proposal.variant(slot, self._draft(slot), "context", text)
+            yield slot, variant.with_scores({SCORE: sum(edit.gain for edit in edits)})
 
     def _shown_the_draft(self, slots: Sequence[Slot], proposal: Proposal) -> Offers:
         drafts = [draft.translations for draft in self.drafts]

@@ -13,8 +13,9 @@ from nc_doc_mt.backends.registry import open_model
 from nc_doc_mt.candidates.experts import Experts, MeanScorer
 from nc_doc_mt.candidates.proposing import Proposal
 from nc_doc_mt.candidates.segments import BySentence, ScoredBySentence
+from nc_doc_mt.core.documents import Candidate
 from nc_doc_mt.core.errors import UserError
-from nc_doc_mt.core.protocols import PairScorer, PrefixScorer, Proposer
+from nc_doc_mt.core.protocols import ModelInput, PairScorer, PrefixScorer, Proposer
 from nc_doc_mt.pipeline.cache import Cache
 from nc_doc_mt.pipeline.cached_model import CachedModel
 from nc_doc_mt.pipeline.settings import PACE, Settings
@@ -76,7 +77,18 @@ class Roles:
             is_llm=any(model.is_llm(direction) for model in asked),
             reads_segments=alone and models[0].reads_segments(direction),
             is_function=any(isinstance(model, FunctionModel) for model in asked),
+            backwards=self._back_translations,
         )
+
+    def _back_translations(self, text: str) -> list[Candidate]:
+        """By the channel, whatever its weight. There are none if it cannot be had."""
+        languages = self.target_language, self.source_language or self.target_language
+        for channel in self._cached("channel"):
+            try:
+                return next(BySentence(channel, *languages).propose([ModelInput(text)], 1))
+            except UserError as error:
+                self.notice(f"the context is not translated back, and so counts for less: {error}")
+        return []
 
     def pair_scorer(self, role: str) -> PairScorer:
         if not (models := self._cached(role)):

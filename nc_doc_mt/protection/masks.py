@@ -136,7 +136,7 @@ class Masker:
         lacks: Callable[[str], bool] = lambda c: False,
         is_active: bool = True,
     ) -> None:
-        self._language, self._is_active = language, is_active
+        self.language, self._is_active = language, is_active
         self._lacks = functools.cache(lambda c: not c.isspace() and lacks(c))
         self.mask = functools.lru_cache(2**15)(self._mask)  # so that each is made once
 
@@ -149,7 +149,7 @@ class Masker:
             return Mask(source, Marked(source), (), source, is_active=False)
         marked = Marked.of(outside_spans(source, _cleaned).strip())
         plain, in_capitals = marked.plain, is_in_capitals(marked.plain)
-        usual = in_usual_case(plain, self._language) if in_capitals else plain
+        usual = in_usual_case(plain, self.language) if in_capitals else plain
         prefix = next((p for p in _PREFIXES if not regex.search(rf"(?i){p}\d", plain)), "XZYJQ")
         kept, shown, done, numbers = [], "", 0, itertools.count(1)
         for start, end in self._stretches(usual):
@@ -183,7 +183,7 @@ class Masker:
     def _is_foreign(self, piece: regex.Match[str]) -> bool:
         if piece["run"]:  # a rare character in a Chinese sentence is still to be translated
             return all(map(self._lacks, piece[0]))
-        own = _OWN_LETTERS.get(self._language or "", "")
+        own = _OWN_LETTERS.get(self.language or "", "")
         lacking = (c.lower()[0] for c in piece[0] if self._lacks(c) and not c.isdecimal())
         return any(c not in own and self._lacks(c) and not _is_plain(c) for c in lacking)
 

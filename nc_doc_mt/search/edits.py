@@ -7,17 +7,21 @@ added 3. An edit gains only if it has both: a word that is merely commoner has a
 one that is hardly possible in its place may seem to get much from any context.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nc_doc_mt.core.protocols import PrefixScorer, Query, Spans
 from nc_doc_mt.search.lockstep import Task, sums
 from nc_doc_mt.text.swaps import Swap, edited
 
-_NOISE = 0.5  # nats that a context adds to a word by chance
-_MOST_ALONE = 3.0  # by one model, since a word of the topic gets much, right or wrong
-LEAST_GAIN = 1.0  # of an edit that is made
-_DOUBT = 1.0  # by which the LM may prefer the draft's word, and the edit still gain
+NOISE = 0.5  # nats that a context adds to a word by chance
+_PROPOSALS_SAY = 1.5  # it has learnt from single sentences, and so understates a context
+_MOST_BY_PROPOSAL = 5.0  # more means that the earlier sentence has made it lose its place
+_MOST_ALONE = 3.0  # by the LM, since a word of the topic gets much, right or wrong
+_LEAST_GAIN = 1.5  # of an edit that is made
+CLEAR = 2.0  # nats by which one model shows that the context asks for a word
+_NEAR = -1.0  # by which an edit may fall short, since other words or scores may make up for it
+_DOUBT = 2.0  # by which the LM may prefer the draft's word, and the edit still gain
 
 
 @dataclass(frozen=True)
@@ -35,63 +39,89 @@ class Edit:
 
     @property
     def gain(self) -> float:
-        """What the context adds by both models. Neither counts for much more than the other."""
-        by_proposal = min(self.by_proposal, self.added + _MOST_ALONE)
+        """What the context adds by both models. The LM counts for little more than the other."""
+        by_proposal = _PROPOSALS_SAY * min(self.by_proposal, _MOST_BY_PROPOSAL)
         by_lm = min(self.added, self.margin + _DOUBT, max(0.0, by_proposal) + _MOST_ALONE)
-        return by_proposal + by_lm - _NOISE
+        return by_proposal + by_lm - NOISE
+
+    @property
+    def in_context(self) -> float:
+        """The proposal's log-ratio after the earlier sentence."""
+        return self.log_ratio + self.by_proposal
+
+    @property
+    def places(self) -> set[int]:
+        return {at for swap in self.swaps for at in range(swap.start, swap.end)}
+
+    def moved(self, by: int) -> "Edit":
+        return replace(self, swaps=tuple(Swap(a + by, b + by, word) for a, b, word in self.swaps))
 
     def value(self, weight: float) -> float:
         """Above 0 for an edit that is better than the draft."""
         return self.log_ratio + weight * self.gain
 
+    def nearly_wins(self, weight: float) -> bool:
+        return self.gain > _LEAST_GAIN and self.value(weight) > _NEAR
+
+    @property
+    def is_asked_for(self) -> bool:
+        """By either model, even if the other words do not yet agree with it."""
+        return self.added > CLEAR or (self.by_proposal > CLEAR and self.in_context > _NEAR)
+
+    def is_promising(self, weight: float) -> bool:
+        may_yet = self.is_asked_for and max(self.in_context, self.promise(weight)) > _NEAR
+        return may_yet or self.nearly_wins(weight)
+
     def promise(self, weight: float) -> float:
         """Its value at best, when only one word is judged: "du" may yet get a verb that agrees."""
         words = sum(len(swap.word.split()) for swap in self.swaps)
-        return self.log_ratio + weight * (self.added * min(words, 2) - _NOISE)
+        return self.in_context + weight * (self.added * min(words, 2) - NOISE)
 
 
 def wins(edits: Sequence[Edit], weight: float) -> list[Edit]:
     """The edits that are better than the draft; of those that touch one word, the best."""
-    chosen, taken = [], set[int]()
+    chosen: list[Edit] = []
     for edit in sorted(edits, key=lambda edit: -edit.value(weight)):
-        places = {at for swap in edit.swaps for at in range(swap.start, swap.end)}
-        if edit.value(weight) > 0 and edit.gain > LEAST_GAIN and not places & taken:
+        is_free = not any(edit.places & other.places for other in chosen)
+        if edit.nearly_wins(weight) and edit.value(weight) > 0 and is_free:
             chosen.append(edit)
-            taken |= places
     return chosen
 
 
 def judged(
     lm: PrefixScorer[object],
     context: Sequence[str],
-    draft: Sequence[str],
-    following: Mapping[int, str],
-    edits: Mapping[int, Sequence[Edit]],
+    sentences: Sequence[tuple[str, str, Sequence[Edit]]],
     weight: float,
     is_rough: bool,
-) -> Task[dict[int, list[Edit]]]:
-    """Each sentence's edits, with `added` and `margin`.
+) -> Task[list[Sequence[Edit]]]:
+    """From each sentence's text, following text and edits, the edits with `added` and `margin`.
 
     Later sentences are judged after the earlier ones as edited, so a repair carries on.
     """
-    state, found = lm.start(context), {}
-    for index, text in enumerate(draft[: max(edits, default=-1) + 1]):
-        if row := edits.get(index):
+    state, found = lm.start(context), list[Sequence[Edit]]()
+    last = max((at for at, (*_, row) in enumerate(sentences) if row), default=0)
+    for text, following, row in sentences:
+        if row:
             # Each edit is compared with the draft's own words in the same places.
             kept = [[Swap(a, b, text[a:b]) for a, b, _ in edit.swaps] for edit in row]
             versions = [*(edit.swaps for edit in row), *kept]
             texts, spans = [edited(text, swaps) for swaps in versions], [*map(_spans, versions)]
             query = Query(lm.start(), texts, spans=spans, is_rough=is_rough)
-            answers = yield [replace(query, prefix=state, following=following[index]), query]
+            answers = yield [replace(query, prefix=state, following=following), query]
             after, alone = (sums(each[: len(row)]) - sums(each[len(row) :]) for each in answers)
-            found[index] = [
+            row = [
                 replace(edit, added=float(margin - before), margin=float(margin))
                 for edit, margin, before in zip(row, after, alone, strict=True)
             ]
-        if text:
-            swaps = (swap for edit in wins(found.get(index, ()), weight) for swap in edit.swaps)
-            [state] = lm.advance([state], [edited(text, swaps)])
+        found.append(row)
+        if len(found) <= last:
+            [state] = lm.advance([state], [applied(text, wins(row, weight))])
     return found
+
+
+def applied(text: str, edits: Sequence[Edit]) -> str:
+    return edited(text, (swap for edit in edits for swap in edit.swaps))
 
 
 def _spans(swaps: Sequence[Swap]) -> Spans:

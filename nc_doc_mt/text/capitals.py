@@ -32,3 +32,11 @@ def in_usual_case(text: str, language: str | None) -> str:
     lowered = outside_spans(text, lambda piece: _WORD.sub(usual, piece))
     opens = _WORD.match(text)
     return lowered[0].upper() + lowered[1:] if opens and text[0].isupper() else lowered
+
+
+def mid_sentence(text: str, language: str | None) -> str:
+    """A sentence without its capital, unless a dictionary gives its first word one, or lacks it."""
+    word = first[0].lower() if (first := _WORD.match(text)) and first[0].istitle() else ""
+    if word and language and is_word(word, language) and lemma(word, language).islower():
+        return text[0].lower()[0] + text[1:]
+    return text

@@ -1,4 +1,4 @@
-"""Words by simplemma's dictionaries, which take a moment to read and so are read late."""
+"""Dictionaries of many languages, which take a moment to read and so are read late."""
 
 import functools
 
@@ -34,6 +34,14 @@ def is_word(word: str, language: str) -> bool:
     import simplemma
 
     return has_dictionary(language) and simplemma.is_known(word, language)
+
+
+@functools.cache
+def stop_words(language: str) -> set[str]:
+    """The commonest words; none in a language that has no list."""
+    import stopwordsiso
+
+    return stopwordsiso.stopwords(language)
 
 
 def has_dictionary(language: str) -> bool:

@@ -2,18 +2,20 @@
 
 import difflib
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 import regex
 
-from nc_doc_mt.text.dictionary import forms, lemma
+from nc_doc_mt.text.dictionary import forms, has_dictionary, is_word, lemma, stop_words
 from nc_doc_mt.text.spans import UNSPACED
 
 _WORD = regex.compile(rf"[\w--[{UNSPACED}]]+|\S", regex.V1)
-_SHORT = 5  # letters of a pronoun, an article or an auxiliary
+_SHORT = 6  # letters of a pronoun, an article or an auxiliary
+_VERY_SHORT = 4
 _STEM = 4  # first letters that two forms of a word share
-_PHRASE = 2  # words
+_ENDING = 4  # last letters in which they may differ
+_PHRASE = 3  # words
 _FORMS = 12  # of a word, the shortest
 
 
@@ -32,9 +34,31 @@ def edited(text: str, swaps: Iterable[Swap]) -> str:
 
 
 def at(text: str, start: int, word: str) -> Swap:
-    """`word` in place of the one that begins at `start`."""
+    """`word` in place of the one that begins at `start`. A sentence keeps its capital."""
+    word = word[0].upper() + word[1:] if not start and text[0].isupper() else word
     own = _WORD.match(text, start)
     return Swap(start, own.end() if own else start, word)
+
+
+def grown(
+    text: str, finished: str, swap: Swap, favoured: Container[Swap], language: str
+) -> list[tuple[Swap, ...]]:
+    """A swap alone, as a phrase, and with the later words that agree with it.
+
+    `finished` is what the proposal writes after the swap. Of its other differences from `text`,
+    those count that are `favoured` anyway, repeat the swap, or give a word another form.
+    """
+    whole = phrase(text, finished, swap)
+    later = [
+        other
+        for other in differences(text, finished)
+        if other.start >= whole.end
+        if other in favoured
+        or other.word.lower() == swap.word.lower()
+        or is_inflection(text[other.start : other.end], other.word, language)
+    ]
+    versions = dict.fromkeys([(swap,), (whole,), (whole, *later)])
+    return [each for each in versions if all(is_grammar(text, s, language) for s in each)]
 
 
 def phrase(text: str, other: str, swap: Swap) -> Swap:
@@ -69,24 +93,39 @@ def neighbours_forms(text: str, swap: Swap, language: str) -> Iterator[Swap]:
 
 
 def is_grammar(text: str, swap: Swap, language: str) -> bool:
-    """Whether it changes only short words and forms. Of others, context mostly tells the topic."""
+    """Whether it changes only function words and forms. Of others, context tells the topic."""
     own, new = text[swap.start : swap.end].split(), swap.word.split()
     if not (own and all(map(str.isalpha, own + new))):
         return False
     if not swap.start and own[0][0].isupper() != new[0][0].isupper():
         return False
-    return all(
-        len(word) <= _SHORT or any(is_inflection(word, other, language) for other in others)
+    are_forms = all(
+        is_function_word(word, language)
+        or any(is_inflection(word, other, language) for other in others)
         for words, others in ((own, new), (new, own))
         for word in words
     )
+    return are_forms and (not has_dictionary(language) or all(is_word(w, language) for w in new))
 
 
-def has_short_word(swap: Swap) -> bool:
-    return min(swap.end - swap.start, len(swap.word)) < _SHORT
+def is_new(source: str, text: str, swap: Swap) -> bool:
+    """Whether it brings a word, and touches none that is the source's own, as a name is."""
+    theirs, own, new = (
+        set(_WORD.findall(each.lower()))
+        for each in (source, text[swap.start : swap.end], swap.word)
+    )
+    return bool(new - own) and not (own ^ new) & theirs
+
+
+def is_function_word(word: str, language: str) -> bool:
+    """A short stop word or, in a language that has no list of them, any very short word."""
+    if listed := stop_words(language):
+        return len(word) <= _SHORT and word.lower() in listed
+    return len(word) <= _VERY_SHORT
 
 
 def is_inflection(one: str, other: str, language: str) -> bool:
     """Whether two words are forms of one, as "können" and "kannst" are."""
     one, other = one.lower(), other.lower()
-    return one[:_STEM] == other[:_STEM] or lemma(one, language) == lemma(other, language)
+    stem = max(_STEM, len(one) - _ENDING, len(other) - _ENDING)
+    return one[:stem] == other[:stem] or lemma(one, language) == lemma(other, language)

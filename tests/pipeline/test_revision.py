@@ -120,14 +120,45 @@ def test_a_word_of_the_topic_does_not_replace_the_drafts(translate):
     assert result.translations == ["Es ist eine Rose."]
 
 
-def test_a_proposal_that_reads_two_sentences_has_its_say_too(translate, monkeypatch):
-    both = {"Ich habe ein Haus. Es ist alt.": -5, "Ich habe ein Haus. Er ist alt.": -2}
-    monkeypatch.setitem(PROPOSAL, "I have a house. It is old.", both)
+def joined(monkeypatch, source, *rows):
+    """Makes the proposal read an earlier sentence. A row is its translation, and two log-ratios."""
     monkeypatch.setattr(Tables, "reads_segments", lambda *_: True)
-    monkeypatch.setitem(FITS, "Haus.", "Er")
-    chosen = translate("I have a house.", "It is old.").sentences[1]
-    # It goes from 2 nats behind to 3 ahead, and the LM adds 4, less half a nat for noise.
-    assert (chosen.translation, chosen.scores["revision"]) == ("Er ist alt.", 5 + 3.5)
+    for earlier, (before, ratio) in zip((source, "OK"), rows, strict=True):
+        table = {f"{before}; es ist alt.": -5, f"{before}; er ist alt.": ratio - 5}
+        monkeypatch.setitem(PROPOSAL, f"{earlier}; it is old.", table)
+
+
+@pytest.mark.parametrize(
+    ("in_context", "after_nothing", "gain"),
+    [
+        (1, -2, 1.5 * 3 + 3.5),  # from 2 nats behind to 1 ahead; the LM adds 4, less 0.5 for noise
+        (1, -4, 1.5 * 3 + 3.5),
+        (1, 0, 1.5 * 1 + 3.5),  # it is mostly the joining
+        (20, -2, 1.5 * 5 + 3.5),
+    ],
+)
+def test_the_proposal_reads_two_sentences_as_one_and_has_its_say_too(
+    translate, monkeypatch, in_context, after_nothing, gain
+):
+    joined(monkeypatch, "I have a park", ("Ich habe einen Park", in_context), ("OK", after_nothing))
+    chosen = translate("I have a park.", "It is old.").sentences[1]
+    assert (chosen.translation, chosen.scores["revision"]) == ("Er ist alt.", gain)
+
+
+def test_a_word_that_the_earlier_sentence_makes_less_likely_is_not_tried(translate, monkeypatch):
+    joined(monkeypatch, "I have a park", ("Ich habe einen Park", -2.2), ("OK", -9))
+    assert translate("I have a park.", "It is old.").translations[1] == "Es ist alt."
+
+
+def test_a_sample_is_shown_after_its_back_translation(translate, monkeypatch):
+    monkeypatch.setitem(PROPOSAL, "Da ist ein Baum.", {"There is a tree.": -1})
+    joined(monkeypatch, "There is a tree", ("Da ist ein Baum", 1), ("OK", -2))
+    assert translate("It is old.", context=["Da ist ein Baum."]).translations == ["Er ist alt."]
+
+
+def test_the_sentences_of_one_segment_are_each_others_context(translate):
+    result = translate("I have a park. It is old. It is old.")
+    assert result.translations == ["Ich habe einen Park. Er ist alt. Er ist alt."]
 
 
 def test_the_report_names_the_sentence_that_asked_for_a_revision(monkeypatch):

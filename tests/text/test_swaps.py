@@ -42,3 +42,26 @@ def test_differences_are_whole_words_in_order_that_never_overlap(text, other):
     assert bounds == sorted(bounds)
     assert all(swap == swaps.at(text, swap.start, swap.word) for swap in found)
     assert all(swap.word in other for swap in found)
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "language", "is_grammar"),
+    [
+        ("fool", "frog", "en", False),
+        ("ihrem", "deinem", "de", True),
+        ("haben", "hast", "de", True),
+        ("haben", "habst", "de", False),
+        ("Filmreviews", "Filmbewertungen", "de", False),
+        ("wena", "yena", "nso", True),  # a language with no lists
+    ],
+)
+def test_only_function_words_and_real_forms_count_as_grammar(text, word, language, is_grammar):
+    assert swaps.is_grammar(text, swaps.at(text, 0, word), language) == is_grammar
+
+
+@pytest.mark.parametrize(
+    ("own", "word", "is_new"),
+    [("Et il", "Elle", True), ("Et il", "Il", False), ("FBI", "Il", False), ("oui", "yes", False)],
+)
+def test_a_swap_must_bring_a_word_and_leave_the_sources_own_alone(own, word, is_new):
+    assert swaps.is_new("Yes, the FBI.", own, swaps.Swap(0, len(own), word)) == is_new

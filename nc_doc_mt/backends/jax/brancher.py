@@ -1,6 +1,7 @@
 """Branching drafts with an encoder-decoder: packed rows, read in a few rounds of one program."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ from nc_doc_mt.core.protocols import Branch, ModelInput
 from nc_doc_mt.models.attention import KeyValues, Layout, View
 from nc_doc_mt.models.encoder_decoder import Encoded, EncoderDecoder
 from nc_doc_mt.models.tokens import Tokens
+
+_NARROWER = 4
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -55,7 +58,7 @@ def read_round(
 
 
 class PackedBrancher(PackedPairScorer):
-    """A `Brancher`. In each round, a draft reads as many paths as it has tokens."""
+    """A `Brancher`. The first round reads the drafts, and each later one a quarter as much."""
 
     def branches(
         self, passages: Sequence[ModelInput], texts: Sequence[str], count: int
@@ -69,37 +72,38 @@ class PackedBrancher(PackedPairScorer):
         for rows, length in self._batches(pairs):
             source, _, context, _ = self._packed(pairs, rows, length)
             encoded = token_search.encode(self._module, dtype, self._params, source, context)
-            past = self._placement.empty(config, dtype, len(rows), (branching.ROUNDS - 1) * length)
+            widths = [length, *[length // _NARROWER] * (branching.ROUNDS - 1)]
+            past = self._placement.empty(config, dtype, len(rows), sum(widths[:-1]))
             slots: dict[tuple[Draft, Path], int] = {}
-            for turn in range(branching.ROUNDS):
-                nodes = [self._nodes([drafts[i] for i in row], count) for row in rows]
+            for width, end in zip(widths, itertools.accumulate(widths), strict=True):
+                nodes = [self._nodes([drafts[i] for i in row], count, width) for row in rows]
                 if any(nodes):
-                    past = self._read(nodes, slots, turn, length, encoded, past)
+                    past = self._read(nodes, slots, end, width, encoded, past)
         return [draft.branches(count) for draft in drafts]
 
-    def _nodes(self, drafts: list[Draft], count: int) -> list[tuple[int, Draft, Path]]:
+    def _nodes(self, drafts: list[Draft], count: int, width: int) -> list[tuple[int, Draft, Path]]:
         """The paths that a row reads next, each with its segment and its draft."""
+        total = sum(len(draft.tokens) for draft in drafts)
         return [
             (segment, draft, path)
             for segment, draft in enumerate(drafts, start=1)
-            for path in (
-                draft.unread(count, len(draft.tokens)) if draft.choices else draft.prefixes
-            )
+            for share in [width * len(draft.tokens) // total]
+            for path in (draft.unread(count, share) if draft.choices else draft.prefixes)
         ]
 
     def _read(
-        self, nodes: Any, slots: Any, turn: int, length: int, encoded: Encoded, past: KeyValues
+        self, nodes: Any, slots: Any, end: int, length: int, encoded: Encoded, past: KeyValues
     ) -> KeyValues:
-        """Adds to the drafts' choices. `slots` numbers the nodes of all rounds."""
+        """Adds to the drafts' choices. `slots` numbers all rounds' nodes, these up to `end`."""
         ids, positions, segments, labels = np.zeros((4, len(nodes), length), np.int32)
-        sees = np.zeros((len(nodes), length, branching.ROUNDS * length), bool)
+        sees = np.zeros((len(nodes), length, past.keys.shape[3] + length), bool)
         places: list[Any] = [
             ((r, c), *node) for r, row in enumerate(nodes) for c, node in enumerate(row)
         ]
         for place, segment, draft, path in places:
-            slots[draft, path] = turn * length + place[1]
+            slots[draft, path] = end - length + place[1]
             ancestors = np.array([slots[draft, path[:n]] for n in range(len(path) + 1)])
-            sees[place][ancestors - (turn + 1) * length] = True
+            sees[place][ancestors - end] = True
             ids[place] = path[-1] if path else self._model.output_tokenizer.start_id
             positions[place], segments[place] = len(path), segment
             labels[place] = draft.tokens[min(len(path), len(draft.tokens) - 1)]
