@@ -7,6 +7,7 @@ with a word changed. A random LM finds all candidates alike, so the search prune
 import argparse
 import collections
 import contextlib
+import gc
 import itertools
 import json
 import resource
@@ -24,6 +25,7 @@ import numpy as np
 import tokenizers
 
 from nc_doc_mt import Translator
+from nc_doc_mt.__main__ import GC_THRESHOLD
 from nc_doc_mt.backends.jax import forest_runner, pair_scorer
 from nc_doc_mt.backends.model import Direction, ModelOptions
 from nc_doc_mt.backends.registry import open_model
@@ -207,4 +209,5 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(GC_THRESHOLD)  # as the commands run
     main()

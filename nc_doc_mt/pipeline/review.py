@@ -37,9 +37,10 @@ def _reasons(chosen: SentenceResult, resources: Resources, masker: Masker) -> It
         yield f"the glossary's term is not used: {entry}"
     if is_reordered(text, mask):
         yield "placeholders that are filled in turn have changed their order"
-    if 2 * size(text) + 10 < size(source):
+    ours, theirs = size(text), size(source)
+    if 2 * ours + 10 < theirs:
         yield "it is much shorter than the source"
-    if size(text) > 2.5 * size(source) + 20:
+    if ours > 2.5 * theirs + 20:
         yield "it is much longer than the source"
     if has_loop(text) and not has_loop(source):
         yield "it repeats itself"

@@ -62,7 +62,7 @@ class Mask:
     in_capitals: bool = False
     is_active: bool = True  # not where protection is turned off
 
-    @property
+    @functools.cached_property
     def is_verbatim(self) -> bool:
         """Whether there is nothing to translate."""
         return self.is_active and not any(map(str.isalpha, self._stand_in.sub("", self.shown)))

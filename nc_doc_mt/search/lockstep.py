@@ -51,4 +51,5 @@ def answer(lm: PrefixScorer[Any], queries: Sequence[Query]) -> list[Answer]:
 
 
 def sums(tokens: Answer) -> np.ndarray:
-    return np.array([each.sum() for each in tokens], float)
+    texts = np.repeat(np.arange(len(tokens)), list(map(len, tokens)))
+    return np.bincount(texts, np.concatenate([[], *tokens]), len(tokens)).astype(float)

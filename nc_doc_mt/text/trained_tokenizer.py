@@ -54,8 +54,7 @@ class TrainedTokenizer:
         return self.backend.token_to_id("<mask>")
 
     def encode(self, text: str) -> list[int]:
-        cased = self.preprocessing.recase(self.preprocessing.tokenize(text), self.true_cases)
-        return self.backend.encode(cased, add_special_tokens=False).ids
+        return self.encode_tokenized([self.preprocessing.tokenize(text)])[0]
 
     def encode_line(self, text: str) -> list[int]:
         if not self.whole_lines:

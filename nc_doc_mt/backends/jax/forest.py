@@ -64,12 +64,12 @@ class Row:
 
     def has_room_for_tree(self, slots: np.ndarray, most: int) -> bool:
         """Every node attends over all of `past`, so it may grow only to `most` slots."""
-        added = int(np.count_nonzero(~np.isin(slots, self.past)))
+        added = len(self._unseen(slots))
         return len(self._trees) < TREES and (not added or len(self.past) + added <= most)
 
     def begin_tree(self, root: int, position: int, slots: np.ndarray) -> None:
         self._close(0)
-        self.past = np.concatenate([self.past, slots[~np.isin(slots, self.past)]])
+        self.past = np.concatenate([self.past, self._unseen(slots)])
         self._trees.append((len(self.ids), slots))
         self._grow([root], position)
 
@@ -80,12 +80,12 @@ class Row:
             count += 1
         return count
 
-    def add(self, ids: Ids, shared: int) -> tuple[list[int], int]:
-        """Returns the candidate's nodes, and the number of its last edge."""
+    def add(self, ids: Ids, shared: int) -> Sequence[int]:
+        """Returns the candidate's nodes, which stand until the next is added."""
         self._close(shared)
         self._grow(ids[shared - 1 : -1], self._positions[self._path[-1]] + 1)
         self._last_edges.append((self._path[-1], ids[-1]))
-        return self._path.copy(), len(self._last_edges) - 1
+        return self._path
 
     @property
     def size(self) -> int:
@@ -98,13 +98,19 @@ class Row:
         forest.positions[row, :count], forest.ends[row, :count] = self._positions, self._ends
         forest.edge_nodes[row, :count] = self._parents
         last = slice(nodes, nodes + len(self._last_edges))
-        forest.edge_nodes[row, last], forest.edge_ids[row, last] = np.transpose(self._last_edges)
+        forest.edge_nodes[row, last], forest.edge_ids[row, last] = zip(
+            *self._last_edges, strict=True
+        )
         order = np.argsort(self.past)
         for number, (root, slots) in enumerate(self._trees):
             places = order[np.searchsorted(self.past, slots, sorter=order)]
             forest.trees[row, root:count] = number
             forest.sees_past[row, number, places] = True
             forest.past_positions[row, places] = self._positions[root] + np.arange(-len(slots), 0)
+
+    def _unseen(self, slots: np.ndarray) -> np.ndarray:
+        is_seen = np.bincount(self.past, minlength=slots.max(initial=0) + 1)
+        return slots[is_seen[slots] == 0]
 
     def _grow(self, tokens: Sequence[int], position: int) -> None:
         """Hangs a chain of nodes from the end of the path."""

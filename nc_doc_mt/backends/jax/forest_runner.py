@@ -1,8 +1,7 @@
 """Running many prefixes' candidates in a few calls: pack them into rows, send all, fetch once."""
 
 import functools
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -67,9 +66,30 @@ class Tree:
 
 @dataclass
 class _PackedRow:
+    """`nodes` lists those of each candidate in turn: as many as it has tokens."""
+
     row: Row = field(default_factory=Row)
-    candidates: list[tuple[Tree, Ids, list[int], int]] = field(default_factory=list)
-    kept_nodes: set[int] = field(default_factory=set)
+    candidates: list[tuple[Tree, Ids]] = field(default_factory=list)
+    nodes: list[int] = field(default_factory=list)
+
+    @functools.cached_property
+    def paths(self) -> np.ndarray:
+        return np.array(self.nodes, np.int32)
+
+    @functools.cached_property
+    def ends(self) -> np.ndarray:
+        return np.cumsum([len(ids) for _, ids in self.candidates])
+
+    @functools.cached_property
+    def kept_nodes(self) -> np.ndarray:
+        is_kept = [ids in tree.kept for tree, ids in self.candidates]
+        on_kept_paths = self.paths[np.repeat(is_kept, np.diff(self.ends, prepend=0))]
+        return np.flatnonzero(np.bincount(on_kept_paths))
+
+    def each(self, values: np.ndarray) -> Iterator[tuple[Tree, Ids, np.ndarray]]:
+        """Each candidate with its part of `values`, which are laid out as `nodes` are."""
+        for (tree, ids), end in zip(self.candidates, self.ends.tolist(), strict=True):
+            yield tree, ids, values[end - len(ids) : end]
 
 
 class ForestRunner:
@@ -84,7 +104,7 @@ class ForestRunner:
         """Fills in the trees' paths and, with `fetch`, scores. The slots `in_use` are spared."""
         by_device = [_packed([t for t in trees if t.device == d]) for d in range(len(in_use))]
         counts = [sum(len(row.kept_nodes) for row in rows) for rows in by_device]
-        free = list(map(iter, self.cache.free_slots(in_use, counts)))
+        free = self.cache.free_slots(in_use, counts)
         calls, most = [], self._shapes.rows[-1]
         for start in range(0, max(map(len, by_device)), most):
             parts = [rows[start : start + most] for rows in by_device]
@@ -96,12 +116,13 @@ class ForestRunner:
         fetched = jax.device_get([edges for _, edges in calls]) if fetch else ()
         for (rows, _), edges in zip(calls, fetched, strict=False):
             for index, packed in rows.items():
-                scores, last_edges = edges[index].astype(float), edges.shape[1] // 2
-                for tree, ids, nodes, last in packed.candidates:
-                    tree.scores[ids] = scores[[*nodes[1:], last_edges + last]]
+                followed = np.roll(packed.paths, -1)  # the edge that leaves each node
+                followed[packed.ends - 1] = edges.shape[1] // 2 + np.arange(len(packed.ends))
+                for tree, ids, scores in packed.each(edges[index, followed].astype(float)):
+                    tree.scores[ids] = scores
 
-    def _call(self, rows: dict[int, _PackedRow], count: int, free: Sequence[Any]) -> Array:
-        """Sends a call of `count` rows for each device, and does not wait for it."""
+    def _call(self, rows: dict[int, _PackedRow], count: int, free: list[np.ndarray]) -> Array:
+        """Sends a call of `count` rows for each device, and does not wait. It uses up `free`."""
         nodes = bucket(max(packed.row.size for packed in rows.values()), self._shapes.nodes)
         past = bucket(max(len(packed.row.past) for packed in rows.values()), self._shapes.past)
         forest = Forest.empty(count * len(free), nodes, past)
@@ -109,14 +130,17 @@ class ForestRunner:
         for index, packed in rows.items():
             packed.row.write(forest, index)
             read[index, : len(packed.row.past)] = packed.row.past
-            kept = sorted(packed.kept_nodes)
-            written[index, kept] = list(itertools.islice(free[index // count], len(kept)))
-            for tree, ids, path, _ in packed.candidates:
+            device, kept = index // count, packed.kept_nodes
+            written[index, kept], free[device] = (
+                free[device][: len(kept)],
+                free[device][len(kept) :],
+            )
+            for tree, ids, path in packed.each(written[index, packed.paths]) if len(kept) else ():
                 if ids in tree.kept:
-                    tree.paths[ids] = written[index, path]
+                    tree.paths[ids] = path
         inputs = self.cache.read(read), self._placement.split(forest)
         edges, own = score_forest(self._module, self._params, *inputs)
-        if any(packed.kept_nodes for packed in rows.values()):
+        if any(len(packed.kept_nodes) for packed in rows.values()):
             self.cache.write(own, written)
         return edges
 
@@ -135,8 +159,7 @@ def _packed(trees: Sequence[Tree]) -> list[_PackedRow]:
                 row, shared = rows[-1].row, 0
             if not shared:
                 row.begin_tree(tree.root, tree.position, tree.slots)
-            nodes, last = row.add(ids, shared or 1)
-            rows[-1].candidates.append((tree, ids, nodes, last))
-            rows[-1].kept_nodes.update(nodes if ids in tree.kept else ())
+            rows[-1].nodes += row.add(ids, shared or 1)
+            rows[-1].candidates.append((tree, ids))
             has_begun = True
     return sorted(rows, key=lambda packed: -len(packed.row.past))

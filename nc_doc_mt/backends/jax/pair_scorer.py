@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -61,8 +62,9 @@ class PackedPairScorer:
         scores, first = np.zeros(len(pairs)), 0 if self._model.target_tag is None else 1
         for (rows, _), result in zip(batches, jax.device_get(sent), strict=True):
             for row, token_scores in zip(rows, result.astype(float), strict=True):
-                ends = np.cumsum([len(pairs[i][1]) for i in row], dtype=int)
-                scores[row] = [part[first:].sum() for part in np.split(token_scores, ends)[:-1]]
+                bounds = itertools.accumulate((len(pairs[i][1]) for i in row), initial=0)
+                for index, (start, end) in zip(row, itertools.pairwise(bounds), strict=True):
+                    scores[index] = token_scores[start + first : end].sum()
         return scores
 
     def _pairs(self, inputs: Sequence[ModelInput], outputs: Sequence[str]) -> list[_Pair]:
