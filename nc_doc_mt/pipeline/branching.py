@@ -82,11 +82,10 @@ class Branching:
             draft.edits = [edit for edit in found if self._is_tried(draft, edit)]
 
     def _is_tried(self, draft: Draft, edit: Edit) -> bool:
-        """A function word may also begin a form of several words: "will wash" for "washed"."""
         [swap], is_likely = edit.swaps, edit.in_context > _LIKELY
         if draft.passage.beginning and not (is_likely and edit.by_proposal > 0):
             return False
-        may_begin = is_likely and swaps.is_function_word(swap.word, self.language)
+        may_begin = is_likely and swaps.may_begin_phrase(draft.text, swap, self.language)
         return may_begin or swaps.is_grammar(draft.text, swap, self.language)
 
     def _output(self, passage: ModelInput, text: str) -> str:

@@ -117,6 +117,13 @@ def is_new(source: str, text: str, swap: Swap) -> bool:
     return bool(new - own) and not (own ^ new) & theirs
 
 
+def may_begin_phrase(text: str, swap: Swap, language: str) -> bool:
+    """Whether it may lead to a form of more or fewer words: "will wash" and "washed"."""
+    following = _WORD.findall(text, swap.end)[:1]
+    is_fused = any(is_inflection(word, swap.word, language) for word in following)
+    return is_fused or is_function_word(swap.word, language)
+
+
 def is_function_word(word: str, language: str) -> bool:
     """A short stop word or, in a language that has no list of them, any very short word."""
     if listed := stop_words(language):
@@ -127,5 +134,6 @@ def is_function_word(word: str, language: str) -> bool:
 def is_inflection(one: str, other: str, language: str) -> bool:
     """Whether two words are forms of one, as "können" and "kannst" are."""
     one, other = one.lower(), other.lower()
-    stem = max(_STEM, len(one) - _ENDING, len(other) - _ENDING)
+    shorter, longer = sorted(map(len, (one, other)))
+    stem = max(_STEM - (shorter < _STEM), longer - _ENDING)  # "fix" is the stem of "fixed"
     return one[:stem] == other[:stem] or lemma(one, language) == lemma(other, language)

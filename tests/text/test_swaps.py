@@ -14,6 +14,7 @@ SENTENCES = st.lists(st.sampled_from(["he", "is", "old", "钟", ",", "l'an"]), m
     [
         ("She washed the car.", 4, "She will wash the car.", "washed", "will wash", True),
         ("She will wash the car.", 4, "She washed the car.", "will wash", "washed", True),
+        ("She fixed the car.", 4, "She will fix the car.", "fixed", "will fix", True),
         ("He stopped.", 0, "It stopped.", "He", "It", True),
         ("She washed the car.", 4, "She will polish the car.", "washed", "will polish", False),
         ("He stopped.", 0, "it stopped.", "He", "it", False),
