@@ -7,7 +7,6 @@ trial of other weights takes seconds; add --no-cache to a row whose time you wan
 """
 
 import argparse
-import collections
 import shlex
 import sys
 import time
@@ -59,12 +58,11 @@ def inconsistent_terms(results: Sequence[DocumentResult]) -> str:
     return f"{total - sum(rate.hits for rate in rates)} of {total}"
 
 
-def cause(result: DocumentResult) -> str:
-    """Why a passage is wrong."""
+def is_offered(result: DocumentResult) -> bool:
+    """Whether some candidate for the last sentence is right."""
     last = result.sentences[-1]
     options = (replace(last, candidate=candidate) for candidate in last.sentence.candidates)
-    is_offered = any(is_right(replace(result, sentences=(option,))) for option in options)
-    return "offered, but not chosen" if is_offered else "not offered"
+    return any(is_right(replace(result, sentences=(option,))) for option in options)
 
 
 def main() -> None:
@@ -85,7 +83,8 @@ def main() -> None:
         row = {"options": f"`{text}`", "CPU seconds": round(time.process_time() - started)}
         if "expected" in given[0].extra:
             row["% right"] = 100 * sum(map(is_right, results)) / len(results)
-            row |= collections.Counter(cause(r) for r in results if not is_right(r))
+            offered = [is_offered(result) for result in results if not is_right(result)]
+            row |= {"not offered": offered.count(False), "not chosen": offered.count(True)}
         elif "dropped" in given[0].sentences[0].extra:
             row["% of dropped pronouns"], row["pronouns"] = subtitles.recovered(results)
         else:

@@ -38,7 +38,7 @@ class Branching:
     _scores: dict[tuple[ModelInput, str], float] = field(default_factory=dict)
 
     def variants(self) -> Iterator[tuple[Slot, list[Edit]]]:
-        """Edits of a segment: those that win, and those with one that nearly does."""
+        """Edits for a segment: each that wins, and each that nearly does with those that win."""
         drafts = [draft for draft in itertools.chain(*self.documents) if draft.is_open]
         self._branch(drafts)
         self._judge(drafts, is_rough=True)
@@ -93,7 +93,7 @@ class Branching:
 
     def _finish(self, drafts: Sequence[Draft]) -> None:
         """The proposal writes on from the promising edits, which brings other words to agree."""
-        seeds = [self._promising(self._beginnings(draft), _FINISHED) for draft in drafts]
+        seeds = list(map(self._seeds, drafts))
         begun = [
             (draft, draft.text[: swap.start] + swap.word)
             for draft, row in zip(drafts, seeds, strict=True)
@@ -117,12 +117,15 @@ class Branching:
                 if all(swaps.is_new(draft.alone.text, draft.text, swap) for swap in version)
             ]
 
-    def _beginnings(self, draft: Draft) -> Iterator[Edit]:
-        for edit in draft.edits:
-            if edit.added > edits.CLEAR or swaps.is_grammar(
-                draft.text, edit.swaps[0], self.language
-            ):
-                yield edit
+    def _seeds(self, draft: Draft) -> list[Edit]:
+        """A word that only begins a phrase is followed up if the LM clearly asks for it."""
+        kept = (
+            edit
+            for edit in draft.edits
+            if edit.added > edits.CLEAR
+            or swaps.is_grammar(draft.text, edit.swaps[0], self.language)
+        )
+        return self._promising(kept, _FINISHED)
 
     def _promising(self, row: Iterable[Edit], count: int) -> list[Edit]:
         kept = (edit for edit in row if edit.is_promising(self.weight))

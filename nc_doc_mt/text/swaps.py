@@ -12,7 +12,7 @@ from nc_doc_mt.text.spans import UNSPACED
 
 _WORD = regex.compile(rf"[\w--[{UNSPACED}]]+|\S", regex.V1)
 _SHORT = 6  # letters of a pronoun, an article or an auxiliary
-_VERY_SHORT = 4
+_VERY_SHORT = 4  # letters of a word that is seldom anything else
 _STEM = 4  # first letters that two forms of a word share
 _ENDING = 4  # last letters in which they may differ
 _PHRASE = 3  # words

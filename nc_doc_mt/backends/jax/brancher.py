@@ -1,4 +1,4 @@
-"""Branching drafts with an encoder-decoder: packed rows, read in a few rounds of one program."""
+"""Branching drafts with an encoder-decoder: packed rows, read in a few rounds."""
 
 import functools
 import itertools
@@ -19,7 +19,7 @@ from nc_doc_mt.models.attention import KeyValues, Layout, View
 from nc_doc_mt.models.encoder_decoder import Encoded, EncoderDecoder
 from nc_doc_mt.models.tokens import Tokens
 
-_NARROWER = 4
+_NARROWER = 4  # than the first round, is each later one
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -58,7 +58,7 @@ def read_round(
 
 
 class PackedBrancher(PackedPairScorer):
-    """A `Brancher`. The first round reads the drafts, and each later one a quarter as much."""
+    """A `Brancher`. A draft's share of a round follows from its own size, whatever is beside it."""
 
     def branches(
         self, passages: Sequence[ModelInput], texts: Sequence[str], count: int
@@ -68,6 +68,7 @@ class PackedBrancher(PackedPairScorer):
             Draft(text, pair[1], spell, len(passage.beginning))
             for passage, text, pair in zip(passages, texts, pairs, strict=True)
         ]
+        shares = [(len(source) + len(target)) // (2 * _NARROWER) for source, target, _ in pairs]
         dtype, config = self._placement.cache_dtype(self._params), self._module.config
         for rows, length in self._batches(pairs):
             source, _, context, _ = self._packed(pairs, rows, length)
@@ -76,20 +77,10 @@ class PackedBrancher(PackedPairScorer):
             past = self._placement.empty(config, dtype, len(rows), sum(widths[:-1]))
             slots: dict[tuple[Draft, Path], int] = {}
             for width, end in zip(widths, itertools.accumulate(widths), strict=True):
-                nodes = [self._nodes([drafts[i] for i in row], count, width) for row in rows]
+                nodes = [_nodes([(drafts[i], shares[i]) for i in row], count) for row in rows]
                 if any(nodes):
                     past = self._read(nodes, slots, end, width, encoded, past)
         return [draft.branches(count) for draft in drafts]
-
-    def _nodes(self, drafts: list[Draft], count: int, width: int) -> list[tuple[int, Draft, Path]]:
-        """The paths that a row reads next, each with its segment and its draft."""
-        total = sum(len(draft.tokens) for draft in drafts)
-        return [
-            (segment, draft, path)
-            for segment, draft in enumerate(drafts, start=1)
-            for share in [width * len(draft.tokens) // total]
-            for path in (draft.unread(count, share) if draft.choices else draft.prefixes)
-        ]
 
     def _read(
         self, nodes: Any, slots: Any, end: int, length: int, encoded: Encoded, past: KeyValues
@@ -124,3 +115,12 @@ class PackedBrancher(PackedPairScorer):
     @functools.cached_property
     def _letter(self) -> int:
         return self._model.output_tokenizer.encode("a")[-1]
+
+
+def _nodes(drafts: Sequence[tuple[Draft, int]], count: int) -> list[tuple[int, Draft, Path]]:
+    """The paths that a row reads next, each with its segment and its draft."""
+    return [
+        (segment, draft, path)
+        for segment, (draft, share) in enumerate(drafts, start=1)
+        for path in (draft.unread(count, share) if draft.choices else draft.prefixes)
+    ]

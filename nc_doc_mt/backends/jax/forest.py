@@ -98,9 +98,7 @@ class Row:
         forest.positions[row, :count], forest.ends[row, :count] = self._positions, self._ends
         forest.edge_nodes[row, :count] = self._parents
         last = slice(nodes, nodes + len(self._last_edges))
-        forest.edge_nodes[row, last], forest.edge_ids[row, last] = zip(
-            *self._last_edges, strict=True
-        )
+        forest.edge_nodes[row, last], forest.edge_ids[row, last] = np.transpose(self._last_edges)
         order = np.argsort(self.past)
         for number, (root, slots) in enumerate(self._trees):
             places = order[np.searchsorted(self.past, slots, sorter=order)]
