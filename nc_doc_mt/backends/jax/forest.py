@@ -55,11 +55,10 @@ class Row:
     def __init__(self) -> None:
         self.ids: list[int] = []
         self.past = np.zeros(0, np.int32)
-        self._positions: list[int] = []
-        self._parents: list[int] = []
+        self._chains: list[int] = []  # of each: its first node, that one's parent and position
         self._ends: list[int] = []
-        self._last_edges: list[tuple[int, int]] = []
-        self._trees: list[tuple[int, np.ndarray]] = []  # each one's root, and its prefix's slots
+        self._last_edges: list[int] = []  # of each candidate: its last node, and its last token
+        self._trees: list[tuple[int, int, np.ndarray]] = []  # a root, its position, and the slots
         self._path: list[int] = []  # the nodes of the newest candidate
 
     def has_room_for_tree(self, slots: np.ndarray, most: int) -> bool:
@@ -70,8 +69,8 @@ class Row:
     def begin_tree(self, root: int, position: int, slots: np.ndarray) -> None:
         self._close(0)
         self.past = np.concatenate([self.past, self._unseen(slots)])
-        self._trees.append((len(self.ids), slots))
-        self._grow([root], position)
+        self._trees.append((len(self.ids), position, slots))
+        self._grow([root])
 
     def shared_nodes(self, ids: Ids) -> int:
         """How many nodes a candidate has in common with the newest one, the root included."""
@@ -83,38 +82,43 @@ class Row:
     def add(self, ids: Ids, shared: int) -> Sequence[int]:
         """Returns the candidate's nodes, which stand until the next is added."""
         self._close(shared)
-        self._grow(ids[shared - 1 : -1], self._positions[self._path[-1]] + 1)
-        self._last_edges.append((self._path[-1], ids[-1]))
+        self._grow(ids[shared - 1 : -1])
+        self._last_edges += self._path[-1], ids[-1]
         return self._path
 
     @property
     def size(self) -> int:
-        return max(len(self.ids), len(self._last_edges))
+        return max(len(self.ids), len(self._last_edges) // 2)
 
     def write(self, forest: Forest, row: int) -> None:
         self._close(0)
         count, nodes = len(self.ids), forest.ids.shape[1]
         forest.ids[row, :count] = forest.edge_ids[row, :count] = self.ids
-        forest.positions[row, :count], forest.ends[row, :count] = self._positions, self._ends
-        forest.edge_nodes[row, :count] = self._parents
-        last = slice(nodes, nodes + len(self._last_edges))
-        forest.edge_nodes[row, last], forest.edge_ids[row, last] = np.transpose(self._last_edges)
+        firsts, parents, positions = np.reshape(self._chains, (-1, 3)).T
+        index, lengths = np.arange(count), np.diff(firsts, append=count)
+        forest.positions[row, :count] = index + np.repeat(positions - firsts, lengths)
+        forest.ends[row, :count], forest.edge_nodes[row, :count] = self._ends, index - 1
+        forest.edge_nodes[row, firsts] = parents
+        last = slice(nodes, nodes + len(self._last_edges) // 2)
+        forest.edge_nodes[row, last] = self._last_edges[::2]
+        forest.edge_ids[row, last] = self._last_edges[1::2]
         order = np.argsort(self.past)
-        for number, (root, slots) in enumerate(self._trees):
+        for number, (root, position, slots) in enumerate(self._trees):
             places = order[np.searchsorted(self.past, slots, sorter=order)]
             forest.trees[row, root:count] = number
             forest.sees_past[row, number, places] = True
-            forest.past_positions[row, places] = self._positions[root] + np.arange(-len(slots), 0)
+            forest.past_positions[row, places] = np.arange(position - len(slots), position)
 
     def _unseen(self, slots: np.ndarray) -> np.ndarray:
         is_seen = np.bincount(self.past, minlength=slots.max(initial=0) + 1)
         return slots[is_seen[slots] == 0]
 
-    def _grow(self, tokens: Sequence[int], position: int) -> None:
+    def _grow(self, tokens: Sequence[int]) -> None:
         """Hangs a chain of nodes from the end of the path."""
         new = range(len(self.ids), len(self.ids) + len(tokens))
-        self._parents += [self._path[-1] if self._path else 0, *new][:-1]
-        self._positions += range(position, position + len(tokens))
+        if new:
+            parent = self._path[-1] if self._path else 0
+            self._chains += new[0], parent, self._trees[-1][1] + len(self._path)
         self._ends += new
         self._path += new
         self.ids += tokens
