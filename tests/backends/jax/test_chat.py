@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from nc_doc_mt import Translator, UserError
-from nc_doc_mt.backends.jax import model as jax_model
+from nc_doc_mt.backends.jax import int8_cache
 from nc_doc_mt.backends.jax.chat import Chat
 from nc_doc_mt.backends.jax.chat_proposer import ChatProposer
 from nc_doc_mt.backends.jax.placement import Placement
@@ -82,7 +82,7 @@ def test_a_reply_is_cut_to_its_translation_and_then_loses_its_score(llm, reply):
 
 def test_one_model_is_loaded_once_for_three_roles(llm, monkeypatch):
     loads = []
-    monkeypatch.setattr(jax_model, "load_model", lambda *a: loads.append(a) or load_model(*a))
+    monkeypatch.setattr(int8_cache, "load_model", lambda *a: loads.append(a) or load_model(*a))
     options = {"proposal_prompt": ASK, "channel_prompt": ASK, "proposal_context": 1, "k": 2}
     options |= {"beam": 1, "max_length_ratio": 0.1}
     translator = Translator.from_preset("llm", proposal=llm[0], source_lang="de", **options)
