@@ -121,6 +121,6 @@ def restored(state: Any) -> Any:
     if not isinstance(state, dict):
         return state
     fields = {name: restored(value) for name, value in state.items()}
-    return (
-        Output(**fields) if "spread" in state else Matrix(**state) if "offsets" in state else fields
-    )
+    if "spread" in fields:
+        return Output(**fields)
+    return Matrix(**fields) if "offsets" in fields else fields

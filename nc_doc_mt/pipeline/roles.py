@@ -40,6 +40,7 @@ class Roles:
         self.masker = functools.cache(self._masker)
         self.notice = functools.cache(logger.info)  # says each thing once
         self._cached = functools.cache(self._cached_models)
+        self._backwards = functools.cache(self._back_translations)  # every group asks the same
 
     def models(self, role: str) -> list[Model]:
         """The models named for a role, if any."""
@@ -77,7 +78,7 @@ class Roles:
             is_llm=any(model.is_llm(direction) for model in asked),
             reads_segments=alone and models[0].reads_segments(direction),
             is_function=any(isinstance(model, FunctionModel) for model in asked),
-            backwards=self._back_translations,
+            backwards=self._backwards,
         )
 
     def _back_translations(self, text: str) -> list[Candidate]:

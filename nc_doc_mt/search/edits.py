@@ -3,8 +3,8 @@
 The LM is asked two things about an edit. Its `margin` is how much likelier the new words are than
 the draft's own, in context. What the context has `added` is that margin, less the same without any
 context. After "There is a park.", "It" for "He" may have a margin of 4, of which the context has
-added 3. An edit gains only if it has both: a word that is merely commoner has a margin alone, and
-one that is hardly possible in its place may seem to get much from any context.
+added 3. The LM backs an edit only if it has both: a word that is merely commoner has a margin
+alone, and one that is hardly possible in its place may seem to get much from any context.
 """
 
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ from nc_doc_mt.search.lockstep import Task, sums
 from nc_doc_mt.text.swaps import Swap, edited
 
 NOISE = 0.5  # nats that a context adds to a word by chance
-_PROPOSALS_SAY = 1.5  # it has learnt from single sentences, and so understates a context
+_PROPOSALS_SAY = 1.5  # the weight of `by_proposal`; a sentence model understates its context
 _MOST_BY_PROPOSAL = 5.0  # more means that the earlier sentence has made it lose its place
-_MOST_ALONE = 3.0  # by the LM, since a word of the topic gets much, right or wrong
+_MOST_ALONE = 3.0  # by which the LM may exceed the proposal; it favours any word of the topic
 _LEAST_GAIN = 1.5  # of an edit that is made
 CLEAR = 2.0  # nats by which one model shows that the context asks for a word
 _NEAR = -1.0  # by which an edit may fall short, since other words or scores may make up for it

@@ -35,7 +35,7 @@ def in_usual_case(text: str, language: str | None) -> str:
 
 
 def mid_sentence(text: str, language: str | None) -> str:
-    """A sentence without its capital, unless a dictionary gives its first word one, or lacks it."""
+    """The sentence with a small first letter, if a dictionary spells its first word so."""
     word = first[0].lower() if (first := _WORD.match(text)) and first[0].istitle() else ""
     if word and language and is_word(word, language) and lemma(word, language).islower():
         return text[0].lower()[0] + text[1:]

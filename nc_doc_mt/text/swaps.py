@@ -109,7 +109,7 @@ def is_grammar(text: str, swap: Swap, language: str) -> bool:
 
 
 def is_new(source: str, text: str, swap: Swap) -> bool:
-    """Whether it brings a word, and touches none that is the source's own, as a name is."""
+    """Whether it adds a word, and neither adds nor drops one that the source has too, as a name."""
     theirs, own, new = (
         set(_WORD.findall(each.lower()))
         for each in (source, text[swap.start : swap.end], swap.word)

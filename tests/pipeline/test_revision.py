@@ -121,7 +121,7 @@ def test_a_word_of_the_topic_does_not_replace_the_drafts(translate):
 
 
 def joined(monkeypatch, source, *rows):
-    """Makes the proposal read an earlier sentence. A row is its translation, and two log-ratios."""
+    """For an earlier sentence and the control, a row has its translation and the ratio of "er"."""
     monkeypatch.setattr(Tables, "reads_segments", lambda *_: True)
     for earlier, (before, ratio) in zip((source, "OK"), rows, strict=True):
         table = {f"{before}; es ist alt.": -5, f"{before}; er ist alt.": ratio - 5}

@@ -19,7 +19,7 @@ from nc_doc_mt.models.attention import KeyValues, Layout, View
 from nc_doc_mt.models.encoder_decoder import Encoded, EncoderDecoder
 from nc_doc_mt.models.tokens import Tokens
 
-_NARROWER = 4  # than the first round, is each later one
+_NARROWER = 4  # a later round has a quarter of the nodes of the first
 
 
 @functools.partial(jax.jit, static_argnums=0)

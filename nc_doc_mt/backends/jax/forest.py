@@ -55,7 +55,7 @@ class Row:
     def __init__(self) -> None:
         self.ids: list[int] = []
         self.past = np.zeros(0, np.int32)
-        self._chains: list[int] = []  # of each: its first node, that one's parent and position
+        self._chains: list[int] = []  # for each chain of nodes: its first, parent and position
         self._ends: list[int] = []
         self._last_edges: list[int] = []  # of each candidate: its last node, and its last token
         self._trees: list[tuple[int, int, np.ndarray]] = []  # a root, its position, and the slots
@@ -80,7 +80,7 @@ class Row:
         return count
 
     def add(self, ids: Ids, shared: int) -> Sequence[int]:
-        """Returns the candidate's nodes, which stand until the next is added."""
+        """Returns the candidate's nodes, in a list that the next call changes."""
         self._close(shared)
         self._grow(ids[shared - 1 : -1])
         self._last_edges += self._path[-1], ids[-1]

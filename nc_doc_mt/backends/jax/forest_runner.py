@@ -66,7 +66,7 @@ class Tree:
 
 @dataclass
 class _PackedRow:
-    """`nodes` lists those of each candidate in turn: as many as it has tokens."""
+    """A row and its candidates. `nodes` has their paths end to end, a node for each token."""
 
     row: Row = field(default_factory=Row)
     candidates: list[tuple[Tree, Ids]] = field(default_factory=list)
@@ -131,11 +131,11 @@ class ForestRunner:
             packed.row.write(forest, index)
             read[index, : len(packed.row.past)] = packed.row.past
             device, kept = index // count, packed.kept_nodes
-            written[index, kept], free[device] = (
-                free[device][: len(kept)],
-                free[device][len(kept) :],
-            )
-            for tree, ids, path in packed.each(written[index, packed.paths]) if len(kept) else ():
+            if not len(kept):
+                continue
+            written[index, kept] = free[device][: len(kept)]
+            free[device] = free[device][len(kept) :]
+            for tree, ids, path in packed.each(written[index, packed.paths]):
                 if ids in tree.kept:
                     tree.paths[ids] = path
         inputs = self.cache.read(read), self._placement.split(forest)

@@ -28,7 +28,7 @@ _INDEX = "index.json"
 
 
 def load_placed(name: str, languages: tuple[str | None, ...], placement: Placement) -> LoadedModel:
-    """The model on the devices. What cannot be read from the cache or written to it is left out."""
+    """The model on the devices. If the cache cannot be used, the weights are read as usual."""
     if not (placement.may_quantize and Repository(name).is_on_hub):
         return placement.place(load_model(name, *languages))
     folder = platformdirs.user_cache_path("nc-doc-mt") / "int8" / name.replace("/", "--")
@@ -43,7 +43,9 @@ def load_placed(name: str, languages: tuple[str | None, ...], placement: Placeme
 
 
 def _key(name: str) -> str:
-    return huggingface.fingerprint(name) + package_fingerprint("checkpoints", "models")
+    """Changes with the model, and with any code that converts, lays out or quantises it."""
+    code = package_fingerprint("checkpoints", "models", "backends/jax")
+    return huggingface.fingerprint(name) + code
 
 
 def _read(folder: Path, name: str) -> tuple[Any, Any] | None:
